@@ -8,6 +8,7 @@ from sphinx.util.typing import ExtensionMetadata
 from booktools.buttons import add_github_buttons
 from booktools.editions import build_chinese_site, link_counterpart, translate_fixed_words
 from booktools.numbering import restart_numbers_on_each_page
+from booktools.punctuation import bind_punctuation
 from booktools.reference import escape_plain_text, skip_foreign_member
 from booktools.search import SearchBigrams
 from booktools.sliders import add_alt_text_to_sliders
@@ -26,6 +27,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("doctree-read", add_alt_text_to_sliders)
     # Late, so that Sphinx has assigned its own numbers.
     app.connect("env-get-updated", restart_numbers_on_each_page, priority=900)
+    app.connect("doctree-resolved", bind_punctuation)
 
     app.setup_extension("sphinx.ext.autodoc")
     app.connect("autodoc-skip-member", skip_foreign_member)

@@ -19,6 +19,8 @@ $$ x = {n} $$ (eq-{n})
 
 See {{numref}}`fig-{n}`.
 
+Take $a$, $b$ or ($c$). Then $d$'s turn\uff08$e$\uff09\u3002$f$
+
 :::{{exercise}}
 :label: ex-{n}
 Why?
@@ -97,6 +99,15 @@ def test_numbers_restart_on_each_page(site):
 def test_a_figure_takes_caption_and_alt_text_from_its_cell(site):
     figure = second_chapter(site).figure
     assert (figure.select_one(".caption-text").text, figure.img["alt"]) == ("A graph.", "Nodes.")
+
+
+def test_a_formula_shares_a_span_with_the_punctuation_that_touches_it(site):
+    spans = second_chapter(site).select(".punctuated")
+    bound = [r"\(a\),", r"(\(c\)).", "\\(d\\)\u2019s", "\uff08\\(e\\)\uff09\u3002"]
+    assert [span.text for span in spans] == bound
+    assert spans[0].parent.text == (
+        rf"Take {bound[0]} \(b\) or {bound[1]} Then {bound[2]} turn{bound[3]}\(f\)"
+    )
 
 
 def test_without_a_repository_no_link_leaves_the_site(site):

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
+import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
@@ -19,6 +20,20 @@ OWN_BYTES = """() => ['navigation', 'resource']
   .flatMap(kind => performance.getEntriesByType(kind))
   .filter(entry => !entry.name.includes('/_static/') && !entry.name.includes('searchindex'))
   .reduce((bytes, entry) => bytes + entry.decodedBodySize, 0)"""
+# The words around each closing mark that follows a formula but sits on a lower line.
+STRANDED_MARKS = r"""() => [...document.querySelectorAll('article span.math')].flatMap(formula => {
+  const walker = document.createTreeWalker(formula.closest('article'), NodeFilter.SHOW_TEXT);
+  walker.currentNode = formula;
+  let text;
+  do text = walker.nextNode(); while (text && formula.contains(text));
+  if (!text || !/^(?![\p{Ps}\p{Pi}\p{Pd}])\p{P}/u.test(text.data)) return [];
+  const mark = new Range();
+  mark.setStart(text, 0);
+  mark.setEnd(text, 1);
+  const {top, height} = mark.getBoundingClientRect();
+  const stranded = height && top + height / 2 > formula.getBoundingClientRect().bottom;
+  return stranded ? [formula.textContent + text.data.slice(0, 20)] : [];
+})"""
 
 
 def test_the_page_renders_whole_and_fits_a_phone(visit, path):
@@ -37,6 +52,22 @@ def test_the_page_renders_whole_and_fits_a_phone(visit, path):
     assert page.evaluate("[...document.images].filter(e => !e.naturalWidth).map(e => e.alt)") == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     assert 0 < page.evaluate(OWN_BYTES) <= 2_000_000
+
+
+def test_no_line_starts_with_a_formulas_punctuation(visit, path):
+    page = visit(path)
+    page.evaluate("document.querySelectorAll('.toggle-hidden > p').forEach(e => e.click())")
+    assert page.evaluate(STRANDED_MARKS) == []
+
+
+@pytest.mark.parametrize("edition", ["", "zh/"])
+def test_a_long_formula_scrolls_and_keeps_its_punctuation(visit, edition):
+    page = visit(f"{edition}chapters/1-introduction.html")
+    formula = page.locator("article section > p > .punctuated > .math").first
+    formula.locator("mjx-container").evaluate("e => e.style.minWidth = '1000px'")
+    assert formula.evaluate("e => e.scrollWidth > e.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert page.evaluate(STRANDED_MARKS) == []
 
 
 @cache
