@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+import sys
 from collections.abc import Iterable
 
 # 2**27 numbers of eight bytes fill one gibibyte.
@@ -65,3 +66,11 @@ def check_count(name: str, value: object, least: int = 0) -> None:
     """Refuse an argument that is not a whole number, or is too small."""
     if not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_range(name: str, value: object, most: float | None = None) -> None:
+    """Refuse an argument that is not one number from zero to `most`, or else finite."""
+    limit = sys.float_info.max if most is None else most
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) <= limit):
+        kind = "finite number of at least 0" if most is None else f"number from 0 to {most}"
+        raise ValueError(f"{name} must be a {kind}, not {value!r}.")

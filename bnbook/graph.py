@@ -51,6 +51,11 @@ def with_ancestors(parents: Parents, nodes: Iterable[str]) -> set[str]:
     return found
 
 
+def with_descendants(parents: Parents, nodes: Iterable[str]) -> set[str]:
+    """Return the nodes and everything downstream of them."""
+    return with_ancestors(children_of(parents), nodes)
+
+
 def d_connected(parents: Parents, sources: Iterable[str], given: set[str]) -> set[str]:
     """Return the unobserved nodes that an open path joins to any of the sources."""
     children = children_of(parents)

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 CHUNK_NUMBERS = 2**16
-FEWEST_CHUNKS_FOR_THREADS = 6
+FEWEST_SHARED = 6  # fewer slices do not repay the waking of a thread
 
 # The limit on BLAS is global, so only one caller at a time may set it and restore it.
 _limiting = threading.Lock()
@@ -46,22 +46,36 @@ def blas_on_one_thread() -> Iterator[int]:
         _limiting.release()
 
 
+def _first(first: Result, _: Result) -> Result:
+    return first
+
+
 def over_chunks(
     work: Callable[[slice], Result],
     n: int,
     width: int,
     *,
-    combine: Callable[[Result, Result], Result] = lambda first, _: first,
+    combine: Callable[[Result, Result], Result] = _first,
     least: int = 1,
 ) -> Result:
-    """Call `work` on slices of n rows, and combine the results in order.
+    """Run `over_slices` on as many rows of `width` numbers as fit the cache, or at `least`."""
+    return over_slices(work, n, max(CHUNK_NUMBERS // max(width, 1), least, 1), combine)
 
-    A row takes `width` numbers, and a slice has at least `least` rows. The slices do not depend
-    on the number of threads, which threadpoolctl and OMP_NUM_THREADS control.
+
+def over_slices(
+    work: Callable[[slice], Result],
+    n: int,
+    step: int,
+    combine: Callable[[Result, Result], Result] = _first,
+) -> Result:
+    """Call `work` on n rows, `step` at a time, and combine the results in order.
+
+    The slices do not depend on the number of threads, which threadpoolctl and OMP_NUM_THREADS set.
     """
-    step = max(CHUNK_NUMBERS // max(width, 1), least, 1)
-    chunks = [slice(start, min(start + step, n)) for start in range(0, max(n, 1), step)]
-    if len(chunks) < FEWEST_CHUNKS_FOR_THREADS:
+    if n <= step:
+        return work(slice(0, n))
+    chunks = [slice(start, min(start + step, n)) for start in range(0, n, step)]
+    if len(chunks) < FEWEST_SHARED:
         return reduce(combine, map(work, chunks))
     with blas_on_one_thread() as threads:
         return _shared(work, chunks, combine, threads)

@@ -48,9 +48,14 @@ class Variable:
         return np.full(n, -1, self.code_type) if self.discrete else np.full((n, self.size), np.nan)
 
 
+def blank_cells(values: Array) -> Flags:
+    """Mark each code or number that is blank."""
+    return np.asarray(np.isnan(values) if values.dtype.kind == "f" else values < 0)
+
+
 def is_blank(values: Array) -> Flags:
     """Mark the rows in which any part of a variable is blank."""
-    return values < 0 if values.ndim == 1 else np.asarray(np.isnan(values).any(axis=1))
+    return blank_cells(values) if values.ndim == 1 else np.asarray(blank_cells(values).any(axis=1))
 
 
 def has_blanks(values: Array) -> bool:
@@ -123,6 +128,11 @@ class Data:
             weights=None if self.weights is None else self.weights[rows],
             labels=None if self.labels is None else self.labels[rows],
         )
+
+    @property
+    def seen(self) -> dict[str, Array]:
+        """The values of the nodes that some row observes."""
+        return {name: values for name, values in self.values.items() if not all_blank(values)}
 
     def without_zero_weights(self) -> Self:
         """Drop the rows that count for nothing."""

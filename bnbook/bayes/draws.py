@@ -9,26 +9,16 @@ import pandas as pd
 
 from bnbook import graph
 from bnbook.bayes.beliefs import with_values
-from bnbook.cpds import CPD, Table
+from bnbook.cpds import Table
 from bnbook.errors import check_size
 from bnbook.frames import Evidence, read_evidence
 from bnbook.inference.batches import BATCH_CELLS, Batch
-from bnbook.inference.factors import Factor, TableFactor
+from bnbook.inference.factors import TableFactor
 from bnbook.inference.layout import Layout
 from bnbook.inference.queries import answer, normalised, targets_of
 from bnbook.network import Network
 from bnbook.priors.normal import Line
 from bnbook.types import Floats
-
-
-class DrawnTables(TableFactor):
-    """A table for each row, given as logarithms."""
-
-    by_row = True
-
-    def __init__(self, cpd: CPD, numbers: Mapping[str, int], logs: Floats) -> None:
-        Factor.__init__(self, cpd.family.members, numbers)
-        self.logs = logs.ravel()
 
 
 def query_draws(
@@ -54,7 +44,7 @@ def query_draws(
 
     def with_tables(layout: Layout, logs: list[Floats]) -> Layout:
         for group, drawn in zip(tables, logs, strict=True):
-            layout.tables |= {name: DrawnTables(net[name], layout.numbers, drawn) for name in group}
+            layout.tables |= {name: TableFactor(net[name], layout.numbers, drawn) for name in group}
         return layout
 
     for size in (min(step, n - done) for done in range(0, n, step)):

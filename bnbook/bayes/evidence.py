@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log_normalised
 from bnbook.bayes.posteriors import Posterior, posterior
 from bnbook.bayes.predictive import predictive_query
 from bnbook.cpds import Input, Poisson
@@ -111,7 +112,7 @@ class Comparison(Immutable):
         self.posteriors = dict(posteriors)
         self.log_evidence = pd.Series({name: p.log_evidence for name, p in posteriors.items()})
         logs = self.log_evidence.to_numpy() + np.log([odds[name] for name in posteriors])
-        self._log_weights = logs - np.logaddexp.reduce(logs)
+        self._log_weights = log_normalised(logs, axis=0)
         self.probabilities = pd.Series(np.exp(self._log_weights), self.log_evidence.index)
 
     def to_frame(self) -> pd.DataFrame:

@@ -13,9 +13,11 @@ from bnbook.bayes.beliefs import PROPER, check_exact, named, prior_at, updated, 
 from bnbook.bayes.draws import query_draws
 from bnbook.bayes.predictive import log_predictive, predictive_query
 from bnbook.cpds import CPD, Input, Table
+from bnbook.cpds.bases import name_features
 from bnbook.errors import check_count, listing
 from bnbook.frames import Evidence, read_rows
 from bnbook.labels import state_index
+from bnbook.learning.resampling import ends_of
 from bnbook.learning.summaries import Frames, Summary, summarise
 from bnbook.learning.updates import Priors, pooled, priors_by_node
 from bnbook.network import Network
@@ -156,9 +158,7 @@ class Posterior(Immutable):
         n: int = 1000,
     ) -> pd.DataFrame:
         """Return the lower and upper ends of a credible interval on each column of `draws`."""
-        ends = list(tails(level))
-        quantiles = self.draws(targets, evidence, n, seed).quantile(ends)
-        return quantiles.set_axis(["lower", "upper"]).T
+        return ends_of(tails(level), self.draws(targets, evidence, n, seed))
 
     def parameter_intervals(self, name: str, level: float = 0.9) -> pd.DataFrame:
         """Return an exact credible interval on each of a node's free parameters."""
@@ -200,6 +200,5 @@ def _labels(cpd: Any, parameter: str) -> list[str]:
     if cpd.columns and noise != "spherical":
         axes.append(list(family.node.columns))
     if parameter == "weights":
-        plain = [column for p in family.parents if not p.discrete for column in p.columns]
-        axes.append([f"φ{i + 1}" for i in range(cpd.n_features)] if cpd.basis else plain)
+        axes.append(name_features(cpd.basis, family))
     return [parameter + f"[{', '.join(each)}]" * bool(each) for each in itertools.product(*axes)]

@@ -21,7 +21,7 @@ from bnbook.inference.queries import discrete_targets, normalised
 from bnbook.labels import state_index
 from bnbook.network import Network
 from bnbook.types import Floats
-from bnbook.variables import Data, all_blank, is_blank
+from bnbook.variables import Data, is_blank
 
 
 def log_predictive(net: Network, beliefs: Mapping[str, Any], data: Data) -> Floats:
@@ -33,9 +33,7 @@ def log_predictive(net: Network, beliefs: Mapping[str, Any], data: Data) -> Floa
         for name, belief in beliefs.items()
     }
     layout = Layout(net.with_parameters(cpds))
-    kept = graph.with_ancestors(
-        net.parents, [n for n, v in data.values.items() if not all_blank(v)]
-    )
+    kept = graph.with_ancestors(net.parents, data.seen)
     for name in kept:
         variable, values = net.variable(name), data.values.get(name, np.zeros(0))
         if (

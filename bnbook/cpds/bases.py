@@ -105,6 +105,13 @@ def count_features(basis: Basis | None, family: Family) -> int:
     return int(shape[1])
 
 
+def name_features(basis: Basis | None, family: Family) -> list[str]:
+    """Label the features that a basis makes of a family's continuous parents."""
+    if basis is None:
+        return [name for parent in family.parents if not parent.discrete for name in parent.columns]
+    return [f"φ{i + 1}" for i in range(count_features(basis, family))]
+
+
 def as_basis(basis: Basis | None) -> Basis | None:
     """Check a CPD's `basis`."""
     if basis is not None and not callable(basis):

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from bnbook.arrays import diagonal, sums_of_squares
 from bnbook.cpds.gaussian_noise import VARIANCE_FLOOR, Noise, floored_matrices
 from bnbook.priors import LaplacePrior, WeightPrior
 from bnbook.solvers.lasso import lasso_on_rows
-from bnbook.solvers.least_squares import least_squares, sums_of_squares
-from bnbook.statistics.moments import Moments, between_cells
+from bnbook.solvers.least_squares import least_squares
+from bnbook.statistics.moments import Moments, as_units, between_cells
 from bnbook.types import Flags, Floats
 
 
@@ -55,7 +56,7 @@ class Problem:
         if self.prior:
             scatter += self.prior.strength * slopes @ slopes.mT
         scatter /= weight[:, None, None]
-        np.einsum("cii->ci", scatter)[...] += 0 if extra is None else extra
+        diagonal(scatter)[...] += 0 if extra is None else extra
         return scatter
 
     def floored(self, variances: Floats, noise: str) -> tuple[Floats, Flags, Noise | None]:
@@ -105,6 +106,4 @@ def column_variances(cells: Moments, d: int) -> tuple[Floats, Floats]:
 def column_units(cells: Moments, d: int) -> Floats:
     """Return what each column's floor is a share of: its variance, or a stand-in if that is 0."""
     mean, variance = column_variances(cells, d)
-    if variance.all():
-        return variance
-    return np.where(variance > 0, variance, np.where(mean**2 > 0, mean**2, 1.0))
+    return variance if variance.all() else as_units(mean, variance)

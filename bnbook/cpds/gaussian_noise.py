@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from bnbook.arrays import diagonal, exceeds
 from bnbook.parallel import over_chunks
-from bnbook.solvers.least_squares import exceeds
 from bnbook.types import Flags, Floats
 
 # The least variance that fitting gives, as a share of the column's variance over all cells.
@@ -30,7 +30,7 @@ class Noise:
         if variances.ndim == 2:
             return cls(variances**-0.5, -np.log(2 * np.pi * variances).sum(axis=1) / 2)
         upper = np.linalg.cholesky(variances).mT
-        deviations = np.einsum("cii->ci", upper) * math.sqrt(2 * np.pi)
+        deviations = diagonal(upper) * math.sqrt(2 * np.pi)
         return cls(np.linalg.inv(upper), -np.log(deviations).sum(axis=1))
 
     def whiten(self, residuals: Floats, cell: int) -> Floats:
@@ -87,7 +87,7 @@ def floored_matrices(covariances: Floats, units: Floats) -> tuple[Floats, Flags,
     That gives the most likely matrix among those above the floor. Also mark the columns that
     were involved, and factor the result, whose least eigenvalues would not survive rounding.
     """
-    if exceeds(covariances, MATRIX_FLOOR * np.maximum(units, np.einsum("cii->ci", covariances))):
+    if exceeds(covariances, MATRIX_FLOOR * np.maximum(units, diagonal(covariances))):
         return covariances, np.zeros(covariances.shape[:2], bool), None
     scale = np.sqrt(units)[:, None]
     values, vectors = np.linalg.eigh(covariances / scale / scale.T)

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from bnbook.arrays import diagonal, exceeds
 from bnbook.cpds.base import ContinuousCPD
-from bnbook.cpds.bases import Basis, count_features
+from bnbook.cpds.bases import Basis, count_features, name_features
 from bnbook.cpds.declarations import shaped
 from bnbook.errors import check_size
 from bnbook.labels import state_index
 from bnbook.priors.forms import Form
-from bnbook.solvers.least_squares import exceeds
 from bnbook.types import Floats, frozen
 from bnbook.variables import Family, Variable
 
@@ -111,7 +111,7 @@ class GaussianParameters(ContinuousCPD):
         variance = np.asarray(self.variance)
         if self._independent:
             return np.broadcast_to(variance.reshape(self._count, -1), (self._count, self._d))
-        return np.einsum("cii->ci", self.covariances)  # type: ignore[no-any-return]
+        return diagonal(self.covariances)
 
     @property
     def covariances(self) -> Floats:
@@ -133,8 +133,7 @@ class GaussianParameters(ContinuousCPD):
         axes = [parent for parent in parents if parent.discrete]
         if self.columns or not axes:
             axes.append(Variable(node.name, node.columns, ()))
-        names = [column for parent in parents if not parent.discrete for column in parent.columns]
-        features = [f"φ{i + 1}" for i in range(self.n_features)] if self.basis else names
+        features = name_features(self.basis, self.family)
         values = np.dstack([self.offsets, self.slopes, np.sqrt(self.variances)])
         index = state_index(axes)
         return pd.DataFrame(
@@ -158,12 +157,12 @@ def checked_variance(
 
 
 def _fault(variance: Floats) -> str | None:
-    diagonal = variance.diagonal() if variance.ndim == 2 else variance
-    if (diagonal <= 0).any():
-        return f"positive, not {diagonal.min():g}"
+    own = diagonal(variance) if variance.ndim == 2 else variance
+    if (own <= 0).any():
+        return f"positive, not {own.min():g}"
     if variance.ndim < 2:
         return None
-    deviations = np.sqrt(diagonal)
+    deviations = np.sqrt(own)
     if (np.abs(variance - variance.T) > 1e-8 * np.outer(deviations, deviations)).any():
         return "symmetric"
     return None if exceeds(variance, 0.0) else "positive definite"

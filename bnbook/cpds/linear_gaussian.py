@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnbook.cpds.bases import Basis, as_basis, expand
+from bnbook.cpds.cells import empty_cells
 from bnbook.cpds.declarations import as_fixed, as_parameter
 from bnbook.cpds.gaussian_fit import Problem
 from bnbook.cpds.gaussian_noise import Noise
@@ -240,9 +241,7 @@ class LinearGaussian(GaussianParameters):
 
     def unseen(self, statistics: Moments) -> list[tuple[int, ...]]:
         """List the cells with no rows. They take the fit to all the rows."""
-        if not self.n_parameters:
-            return []
-        return list(map(tuple, np.argwhere(statistics.weight == 0).tolist()))
+        return empty_cells(statistics.weight) if self.n_parameters else []
 
     def degenerate(self) -> list[str]:
         """Describe each cell in which the last fit left no variance."""

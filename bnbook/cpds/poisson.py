@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log
 from bnbook.cpds.base import ContinuousCPD
 from bnbook.cpds.bases import Basis
 from bnbook.cpds.cells import by_state, empty_cells, refuse_values
@@ -204,8 +205,7 @@ class Poisson(LinearPredictor, ContinuousCPD):
         """Return minus the penalty, which is infinite if only some rates are zero."""
         if isinstance(prior, Gamma):  # the log-likelihood of the imagined counts
             rate = np.asarray(1.0 if self.rate is None else self.rate)  # `maximise` refuses None
-            with np.errstate(divide="ignore"):
-                return float(np.sum(prior.shape * np.log(rate) - prior.rate * rate))
+            return float(np.sum(prior.shape * log(rate) - prior.rate * rate))
         if self.weights is None and self.rate is not None and self.rate.any():
             return -np.inf
         return super().log_prior(prior)

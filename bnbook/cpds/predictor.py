@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.cpds.base import CPD
-from bnbook.cpds.bases import Basis, as_basis, count_features, expand
+from bnbook.cpds.bases import Basis, as_basis, count_features, expand, name_features
 from bnbook.cpds.declarations import as_fixed, as_parameter, shaped
 from bnbook.errors import check_count, check_size
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
@@ -104,8 +104,7 @@ class LinearPredictor(CPD):
     @property
     def feature_names(self) -> list[str]:
         """A label for each feature."""
-        made = 0 if self.basis is None else count_features(self.basis, self.family)
-        names = [f"φ{i + 1}" for i in range(made)]
+        names = [] if self.basis is None else name_features(self.basis, self.family)
         for parent in self.family.parents:
             if parent.discrete:
                 names += [f"{parent.name} = {state}" for state in list(parent.codes)[1:]]

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
+from bnbook.cpds.cells import empty_cells
 from bnbook.cpds.declarations import as_parameter
 from bnbook.errors import NodeError, check_size, listing
 from bnbook.labels import state_index
@@ -92,8 +94,7 @@ class Table(DiscreteCPD):
 
     def log_probs(self, data: Data) -> Floats:
         """Look up the row for the parents' state."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.rows)[data.cells(self.family.parents)]
+        return log(self.rows)[data.cells(self.family.parents)]
 
     def sample(self, data: Data, rng: np.random.Generator) -> Ints:
         """Draw from the row for the parents' state."""
@@ -117,17 +118,15 @@ class Table(DiscreteCPD):
 
     def log_prior(self, prior: TablePrior) -> float:
         """Return the log-likelihood of the imagined counts."""
-        with np.errstate(divide="ignore"):
-            return float(prior.pseudo_counts(self.family).ravel() @ np.log(self.rows).ravel())
+        return float(np.vdot(prior.pseudo_counts(self.family), log(self.rows)))
 
     def unseen(self, statistics: Counts) -> list[tuple[int, ...]]:
         """List the rows of the table that have no count."""
-        return list(map(tuple, np.argwhere(statistics.values.sum(axis=-1) == 0).tolist()))
+        return empty_cells(statistics.values.sum(axis=-1))
 
     def to_frame(self) -> pd.DataFrame:
         """Label the table: a row for each state of the parents, a column for each of the node."""
-        if self.probs is None or not hasattr(self, "family"):
-            raise ValueError("Only a table that has probabilities and is in a network has labels.")
+        self.check_labelled()
         parents = self.family.parents
         index = state_index(parents) if parents else pd.Index(["p"])
         return pd.DataFrame(self.rows, index, state_index((self.family.node,)), copy=True)

@@ -115,6 +115,5 @@ class Uniform(ContinuousCPD):
 
     def to_frame(self) -> pd.DataFrame:
         """Label theta with the states of the parents."""
-        if self.theta is None or not hasattr(self, "family"):
-            raise ValueError("Only a CPD that is fitted and is in a network has labels.")
-        return by_state("theta", self.theta, self.family)
+        self.check_labelled()
+        return by_state("theta", np.asarray(self.theta), self.family)

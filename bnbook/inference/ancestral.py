@@ -36,8 +36,7 @@ def sample(
     net.check_fitted()
     if inputs is None:
         check_count("n", n)
-        row_bytes = sum(net.variable(name).blanks(1).nbytes for name in net)
-        check_size((n or 0) * row_bytes / 8, "The sample", "Draw it in parts.")
+        check_size((n or 0) * row_size(net), "The sample", "Draw it in parts.")
         return write_rows(net, draw_rest(net, Data(n or 0), np.random.default_rng(seed)))
     if n not in (None, len(inputs)):
         raise ValueError(f"One row is drawn for each of the {len(inputs)} inputs, so leave n out.")
@@ -49,6 +48,11 @@ def sample(
         if not data.complete_in(net.variable(name)):
             raise ValueError(f"The input {name!r} must be given in every row of inputs.")
     return write_rows(net, draw_rest(net, data, np.random.default_rng(seed)))
+
+
+def row_size(net: Network) -> float:
+    """Measure the memory of one sampled row, in numbers of eight bytes."""
+    return sum(v.code_type.itemsize / 8 if v.discrete else v.size for v in map(net.variable, net))
 
 
 def draw_rest(net: Network, given: Data, rng: np.random.Generator) -> Data:

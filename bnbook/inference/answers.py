@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import diagonal
 from bnbook.types import Floats
 
 
@@ -60,7 +61,7 @@ class NormalMixture(Mixture):
     def __init__(
         self, columns: Sequence[str], weights: Floats, means: Floats, covariances: Floats
     ) -> None:
-        super().__init__(columns, weights, means, np.einsum("kii->ki", covariances))
+        super().__init__(columns, weights, means, diagonal(covariances))
         self.covariances = covariances[self._used]
 
     def cov(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from bnbook.inference.factors import Factor, ScoredFactor
 from bnbook.inference.layout import Layout
 from bnbook.inference.selection import answerable, choose_factors
 from bnbook.types import Floats, Ints
-from bnbook.variables import Data, all_blank, is_blank
+from bnbook.variables import Data, is_blank
 
 # Rows are halved until what they need beside the data fits in this many numbers.
 BATCH_CELLS = 2**22
@@ -55,7 +55,7 @@ class Batch:
         jointly: Sequence[str] = (),
     ) -> None:
         self.layout, self.data = layout, data
-        seen = [name for name, values in data.values.items() if not all_blank(values)]
+        seen = data.seen
         wanted = answerable(layout, data) if wanted is None else wanted
         kept = graph.with_ancestors(layout.parents, [*seen, *targets, *wanted])
         self.nodes = sorted(kept, key=layout.numbers.__getitem__)
@@ -122,17 +122,21 @@ class Batch:
 
 
 def batches(
-    layout: Layout, data: Data, targets: Sequence[str] = (), wanted: Sequence[str] | None = ()
+    layout: Layout,
+    data: Data,
+    targets: Sequence[str] = (),
+    wanted: Sequence[str] | None = (),
+    spare: int = 0,
 ) -> Iterator[tuple[Ints, Batch]]:
-    """Divide rows into batches, and yield each with the positions of its rows."""
+    """Yield batches that leave room for `spare` numbers a row, each with its rows' positions."""
     pending = [(np.arange(data.n), data)] if data.n else []
     while pending:
         positions, data = pending.pop()
         parts: list[slice | Ints] = list(_by_blanks(layout, data))
         if not parts:
             batch = Batch(layout, data, targets, wanted)
-            fits = batch.fixed_cells <= MAX_CELLS and batch.row_cells * data.n <= BATCH_CELLS
-            if fits or data.n == 1:
+            cells = (batch.row_cells + spare) * data.n
+            if (batch.fixed_cells <= MAX_CELLS and cells <= BATCH_CELLS) or data.n == 1:
                 yield positions, batch
                 continue
             # Fewer rows also have fewer nodes that are blank in any of them, so a smaller plan.

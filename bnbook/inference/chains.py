@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnbook.arrays import log
 from bnbook.cpds import Table
 from bnbook.errors import ImpossibleEvidence, check_size
 from bnbook.parallel import over_chunks
@@ -97,8 +98,7 @@ class Chain(NamedTuple):
     def _logs(self, x: Sequences) -> tuple[Floats, Ints]:
         """Return log p(x | z) with a row for each state, and the column that each step uses."""
         if isinstance(self.emission, Table):
-            with np.errstate(divide="ignore"):
-                return np.log(self.emission.rows), x.values
+            return log(self.emission.rows), x.values
         return self.emission.cell_log_densities(x.values).T, np.arange(len(x.values))
 
     def _forward(

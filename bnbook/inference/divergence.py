@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from bnbook.arrays import log
 from bnbook.cpds import CPD, Input, Table
 from bnbook.errors import check_size, listing
 from bnbook.inference.batches import Batch
@@ -67,8 +68,7 @@ def kl_divergence(p: Network, q: Network) -> float:
 def _log_table(cpd: CPD) -> Floats:
     """Return log p(node | parents), with an axis for each member of the family."""
     if isinstance(cpd, Table):
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(np.asarray(cpd.probs)))
+        return log(np.asarray(cpd.probs))
     shape = [member.size for member in cpd.family.members]
     cells = np.prod(shape, dtype=float) * len(shape)
     check_size(cells, f"The table of {cpd.family.describe()}", "Estimate it from samples.")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnbook.cpds import CPD, ContinuousCPD, Table
+from bnbook.cpds import CPD, ContinuousCPD
 from bnbook.inference.answers import Mixture
 from bnbook.statistics import Counts, Statistic
 from bnbook.types import Floats, Ints, frozen
@@ -36,11 +36,9 @@ class Factor(ABC):
 class TableFactor(Factor):
     """A table, or one for each row."""
 
-    def __init__(self, cpd: Table, numbers: Mapping[str, int], probs: Floats) -> None:
+    def __init__(self, cpd: CPD, numbers: Mapping[str, int], logs: Floats) -> None:
         super().__init__(cpd.family.members, numbers)
-        self.by_row = probs.ndim > len(self.shape)
-        with np.errstate(divide="ignore"):
-            self.logs = np.log(probs).ravel()
+        self.by_row, self.logs = logs.ndim > len(self.shape), logs.ravel()
 
     def statistics(self, posterior: Floats) -> dict[str, Statistic]:
         """The expected counts are the posterior itself."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnbook.arrays import diagonal
 from bnbook.cpds import LinearGaussian
 from bnbook.cpds.gaussian_noise import Noise
 from bnbook.inference.answers import NormalMixture
@@ -160,7 +161,7 @@ def _cell(cpd: LinearGaussian, data: Data) -> int:
 
 def _root(scatter: Floats) -> Floats:
     """Return R with R'R = scatter, for each cell, whatever the scales of the columns."""
-    scale = np.sqrt(np.einsum("cii->ci", scatter))[:, None, :]
+    scale = np.sqrt(diagonal(scatter))[:, None, :]
     units = np.where(scale > 0, scale, 1)
     values, vectors = np.linalg.eigh(scatter / units / units.mT)
     return np.asarray(np.sqrt(values.clip(0))[:, :, None] * vectors.mT * scale)

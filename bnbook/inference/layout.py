@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from bnbook.arrays import log
 from bnbook.cpds import Input, LinearGaussian, Table
 from bnbook.inference.factors import Factor, TableFactor
 from bnbook.labels import state_index
@@ -24,7 +25,7 @@ class Layout:
         # Continuous nodes are in no factor's scope. The last entry is the plan's dummy variable.
         self.sizes = np.array([len(cpd.states or [0]) for cpd in self.cpds.values()] + [1])
         self.tables: dict[str, Factor] = {
-            name: TableFactor(cpd, self.numbers, cpd.probs)
+            name: TableFactor(cpd, self.numbers, log(cpd.probs))
             for name, cpd in self.cpds.items()
             if isinstance(cpd, Table) and cpd.probs is not None
         }

@@ -10,13 +10,13 @@ import pandas as pd
 from bnbook.cpds import Input
 from bnbook.errors import check_size
 from bnbook.frames import read_rows, write_rows
-from bnbook.inference.batches import BATCH_CELLS, batches
+from bnbook.inference.batches import batches
 from bnbook.inference.layout import Layout, layout_of
 from bnbook.inference.queries import discrete_targets, normalised, targets_of
 from bnbook.network import Network
-from bnbook.parallel import CHUNK_NUMBERS, FEWEST_CHUNKS_FOR_THREADS, over_chunks
+from bnbook.parallel import FEWEST_SHARED, over_slices
 from bnbook.types import Array, Floats
-from bnbook.variables import Data
+from bnbook.variables import Data, blank_cells
 
 # From this many rows on, a second thread repays its cost.
 SHARED_ROWS = 1500
@@ -89,26 +89,23 @@ def fill_blanks(net: Network, rows: pd.DataFrame) -> pd.DataFrame:
     blank = [v for v in variables if not data.complete_in(v) and not isinstance(net[v.name], Input)]
     values = {variable.name: data.of(variable).copy() for variable in variables}
     for name, guesses in best_guesses(layout, data, [variable.name for variable in blank]).items():
-        own = values[name]
-        np.copyto(own, guesses, where=own < 0 if own.ndim == 1 else np.isnan(own))
+        np.copyto(values[name], guesses, where=blank_cells(values[name]))
     return write_rows(net, replace(data, values=values))
 
 
 def best_guesses(layout: Layout, data: Data, names: Sequence[str]) -> dict[str, Array]:
     """Return each named node's posterior mean, or most probable state, where it is blank."""
     guesses = {name: layout.cpds[name].family.node.blanks(data.n) for name in names}
-    step = max(1, BATCH_CELLS // (len(layout.sizes) * layout.sizes.max()))
-    for start in range(0, data.n, step):
-        part = replace(data, weights=None).take(slice(start, start + step))
-        for positions, batch in batches(layout, part, wanted=names):
-            found = batch.posteriors(apart=True)
-            scored = found.scored()
-            for name, values in guesses.items():
-                values[start + positions] = (
-                    found.marginals[:, layout.numbers[name]].argmax(axis=1)
-                    if values.ndim == 1
-                    else scored[name][0].expected(name, scored[name][1])
-                )
+    marginals = len(layout.sizes) * int(layout.sizes.max())
+    for positions, batch in batches(layout, replace(data, weights=None), (), names, marginals):
+        found = batch.posteriors(apart=True)
+        scored = found.scored()
+        for name, values in guesses.items():
+            values[positions] = (
+                found.marginals[:, layout.numbers[name]].argmax(axis=1)
+                if values.ndim == 1
+                else scored[name][0].expected(name, scored[name][1])
+            )
     return guesses
 
 
@@ -123,6 +120,5 @@ def log_joint(layout: Layout, data: Data, targets: Sequence[str] = ()) -> Floats
             result[rows][positions] = batch.log_joint()
 
     # Each chunk needs a plan of its own, so there are only enough to share among threads.
-    chunk = math.ceil(data.n / FEWEST_CHUNKS_FOR_THREADS) if data.n >= SHARED_ROWS else data.n
-    over_chunks(answer, data.n, CHUNK_NUMBERS, least=chunk)
+    over_slices(answer, data.n, data.n if data.n < SHARED_ROWS else -(-data.n // FEWEST_SHARED))
     return result

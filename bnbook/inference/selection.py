@@ -34,7 +34,7 @@ def answerable(layout: Layout, data: Data) -> list[str]:
     blocked = [name for name in layout.required if _lacking(layout, data, name)]
     if not blocked:
         return list(layout.cpds)
-    lost = graph.with_ancestors(graph.children_of(layout.parents), blocked)
+    lost = graph.with_descendants(layout.parents, blocked)
     return [name for name in layout.cpds if name not in lost]
 
 
@@ -63,7 +63,7 @@ def _gaussian_groups(
 
 def _refusal(layout: Layout, data: Data, parent: str, child: str) -> ValueError:
     """Name a row in which the parent is blank, and the child or a descendant is not."""
-    below = graph.with_ancestors(graph.children_of(layout.parents), [child])
+    below = graph.with_descendants(layout.parents, [child])
     seen = sum(~is_blank(values) for name, values in data.values.items() if name in below)
     where = data.describe(0 if isinstance(seen, int) else int(seen.argmax()))
     if isinstance(layout.cpds[parent], Input):

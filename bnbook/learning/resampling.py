@@ -72,6 +72,11 @@ def bootstrap(
     return Bootstrap(networks)
 
 
+def ends_of(quantiles: tuple[float, float], draws: pd.DataFrame) -> pd.DataFrame:
+    """Give each column of draws a row, with the lower and the upper end of its interval."""
+    return draws.quantile(list(quantiles)).set_axis(["lower", "upper"]).T
+
+
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
     """What `bootstrap` returns. Its `networks` are the refits."""
@@ -93,8 +98,7 @@ class Bootstrap:
         self, targets: str | Sequence[str], evidence: Evidence = None, level: float = 0.9
     ) -> pd.DataFrame:
         """Return the ends of the interval that holds the central share `level` of the `draws`."""
-        ends = list(tails(level))
-        return self.draws(targets, evidence).quantile(ends).set_axis(["lower", "upper"]).T
+        return ends_of(tails(level), self.draws(targets, evidence))
 
     def __repr__(self) -> str:
         return f"<Bootstrap: {len(self.networks)} refits of {self.networks[0]!r}>"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnbook.cpds import CPD, Input, Table
-from bnbook.errors import ImpossibleEvidence, check_count
+from bnbook.errors import ImpossibleEvidence, check_count, check_range
 from bnbook.learning.em import Route, Run, climb, start
 from bnbook.learning.expectation import GeneralRoute
 from bnbook.learning.routes.chain import ChainRoute
@@ -35,8 +35,7 @@ class Effort:
     def __post_init__(self) -> None:
         check_count("max_iter", self.max_iter)
         check_count("restarts", 1 if self.restarts is None else self.restarts, least=1)
-        if not (isinstance(self.tol, int | float | np.number) and self.tol >= 0):
-            raise ValueError(f"tol must be a number that is not negative, not {self.tol!r}.")
+        check_range("tol", self.tol, most=np.inf)
 
 
 def choose_route(

@@ -14,7 +14,7 @@ from bnbook.network import Network
 from bnbook.priors import K2, GaussianPrior, Prior
 from bnbook.solvers.clustering import rough_clusters
 from bnbook.types import Array, Floats, Ints
-from bnbook.variables import Data, Variable, all_blank, is_blank
+from bnbook.variables import Data, Variable, blank_cells
 
 # A start is only a guess, and this many rows are enough for one.
 GUESS_ROWS = 5000
@@ -23,8 +23,8 @@ HANDFUL = 4  # rows for each state
 
 def hidden_nodes(net: Network, data: Data) -> list[str]:
     """List the nodes, other than inputs, that no row observes."""
-    unobserved = [n for n in net if n not in data.values or all_blank(data.values[n])]
-    return [name for name in unobserved if not isinstance(net[name], Input)]
+    seen = data.seen
+    return [name for name in net if name not in seen and not isinstance(net[name], Input)]
 
 
 def guess(
@@ -38,7 +38,7 @@ def guess(
     hidden = hidden_nodes(net, data)
     if data.n > GUESS_ROWS and hidden:
         data = data.take(covering_sample(data, rng))
-    values = {n: _refilled(v, rng) for n, v in data.values.items() if not all_blank(v)}
+    values = _refilled(data, rng)
     children = graph.children_of(net.parents)
     for variable in map(net.variable, reversed(hidden)):
         below = _view(
@@ -85,7 +85,7 @@ def revived(
             codes, share = joint.argmax(axis=1), max(1, rows.n // (2 * joint.shape[1]))
             worst = np.argsort(best)[: share * len(dead)]
             codes[worst] = dead[np.arange(len(worst)) // share]
-            values = _imputed(net, layout, rows, hidden, rng) | {name: codes}
+            values = _refilled(rows, rng) | best_guesses(layout, rows, hidden) | {name: codes}
             net = _fit_softly(net, replace(rows, values=values), numeric, priors, rng)
     return net
 
@@ -93,13 +93,6 @@ def revived(
 def _scattered(n: int, k: int, rng: np.random.Generator) -> Ints:
     """Label rows at random. A few rows must not all get one label: EM never parts equal states."""
     return rng.integers(k, size=n) if n > HANDFUL * k else rng.permutation(n + k)[:n] % k
-
-
-def _imputed(
-    net: Network, layout: Layout, data: Data, hidden: list[str], rng: np.random.Generator
-) -> dict[str, Array]:
-    values = {n: _refilled(v, rng) for n, v in data.values.items() if not all_blank(v)}
-    return values | best_guesses(layout, data, hidden)
 
 
 def _fit_softly(
@@ -125,21 +118,21 @@ def covering_sample(data: Data, rng: np.random.Generator) -> Ints:
         return np.arange(data.n)
     chosen = rng.choice(data.n, GUESS_ROWS, replace=False)
     extra = [
-        np.flatnonzero(~is_blank(column))[:50]
+        np.flatnonzero(~blank_cells(column))[:50]
         for values in data.values.values()
-        for column in ([values] if values.ndim == 1 else values.T[:, :, None])
-        if is_blank(column[chosen]).mean() > 0.99
+        for column in np.atleast_2d(values.T)
+        if blank_cells(column[chosen]).mean() > 0.99
     ]
     return np.unique(np.concatenate([chosen, *extra]))
 
 
-def _refilled(values: Array, rng: np.random.Generator) -> Array:
+def _refilled(data: Data, rng: np.random.Generator) -> dict[str, Array]:
     """Fill each blank with a value from elsewhere in its column."""
-    filled = values.copy()
-    for column in [filled] if values.ndim == 1 else filled.T:
-        blank = column < 0 if values.ndim == 1 else np.isnan(column)
-        if blank.any():
-            column[blank] = rng.choice(column[~blank], blank.sum())
+    filled = {name: values.copy() for name, values in data.seen.items()}
+    for values in filled.values():
+        for column in np.atleast_2d(values.T):
+            if (blank := blank_cells(column)).any():
+                column[blank] = rng.choice(column[~blank], blank.sum())
     return filled
 
 

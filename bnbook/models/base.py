@@ -1,8 +1,7 @@
 """What the estimators share: reading scikit-learn's arguments, and naming a network's nodes."""
 
 import math
-import numbers
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from bnbook.cpds import CPD
+from bnbook.errors import check_range, unknown
 from bnbook.network import Network
 from bnbook.statistics.moments import NotFinite
 from bnbook.types import Array, Floats, Ints, State
@@ -125,6 +125,24 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The classes, as the states of a node."""
         return list(self.classes_.tolist())
 
+    def _class_weights(self, codes: Ints, weights: Floats | None) -> Floats:
+        """Read `class_weight` as a number for each class."""
+        given, states = self.class_weight, self._states
+        if given == "balanced":
+            totals = np.bincount(codes, weights)
+            return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
+        if not isinstance(given, Mapping):
+            raise ValueError(
+                f'class_weight must be "balanced" or {{class: weight}}, not {given!r}.'
+            )
+        strange = [label for label in given if label not in states]
+        # A fold may lack a class, so an extra label is a slip only if another is left out.
+        if strange and any(state not in given for state in states):
+            raise unknown("class", strange[0], states, " in class_weight")
+        for state in states:
+            check_range(f"The class_weight of {state!r}", given.get(state, 1))
+        return np.array([given.get(state, 1) for state in states], float)
+
     def predict(self, X: ArrayLike) -> Any:
         """Return the most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
@@ -157,10 +175,3 @@ def row_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must not be negative, and its weights cannot all be zero.")
     return np.asarray(weights)
-
-
-def check_range(name: str, value: object, most: float = np.inf) -> None:
-    """Refuse a setting that is not one finite number from zero to `most`."""
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= most or value == np.inf:
-        bounds = "of at least 0" if most == np.inf else f"from 0 to {most}"
-        raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}.")

@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bnbook.cpds import Input, LinearGaussian
 from bnbook.cpds.gaussian_fit import rows_about
-from bnbook.errors import check_count
-from bnbook.models.base import Estimator, check_range, row_weights
+from bnbook.errors import check_count, check_range
+from bnbook.models.base import Estimator, row_weights
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
 from bnbook.priors.base import check_positive

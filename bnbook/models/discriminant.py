@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bnbook.arrays import log
 from bnbook.cpds.gaussian_fit import column_units
 from bnbook.cpds.gaussian_noise import MATRIX_FLOOR
-from bnbook.errors import check_count, listing
-from bnbook.models.base import check_range
+from bnbook.errors import check_count, check_range, listing
 from bnbook.models.generative import GenerativeClassifier
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
@@ -73,8 +73,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         whitening = _within_whitening(self._statistics)
         white = (self.means_ - self.xbar_) @ whitening
         self._slopes = white @ whitening.T
-        with np.errstate(divide="ignore"):
-            self._offsets = np.log(self.priors_) - np.square(white).sum(axis=1) / 2
+        self._offsets = log(self.priors_) - np.square(white).sum(axis=1) / 2
         self.coef_, self.intercept_ = self._slopes.copy(), self._offsets - self._slopes @ self.xbar_
         if len(self.classes_) == 2:
             self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)

@@ -10,6 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from bnbook.arrays import sums_of_squares
 from bnbook.cpds import LinearGaussian
 from bnbook.errors import check_count, check_size
 from bnbook.inference.layout import layout_of
@@ -21,7 +22,6 @@ from bnbook.models.blanks import TakesBlanks
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
 from bnbook.solvers.factors import Posterior
-from bnbook.solvers.least_squares import sums_of_squares
 from bnbook.types import Floats, Seed
 from bnbook.variables import Data
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from bnbook.cpds import Input
 from bnbook.cpds.poisson import Poisson
 from bnbook.cpds.predictor import LinearPredictor
 from bnbook.cpds.softmax import Softmax
+from bnbook.errors import check_range
 from bnbook.learning.fitting import fit_data
 from bnbook.models.base import Classifier, Estimator, row_weights
 from bnbook.network import Network
@@ -118,26 +118,13 @@ class LogisticRegression(_Generalised, Classifier):
         X, codes = self._labelled(X, y)
         weights = row_weights(sample_weight, len(X))
         if self.class_weight is not None:
-            weights = self._class_weights(codes, weights)[codes] * (
-                1 if weights is None else weights
-            )
+            each = self._class_weights(codes, weights)[codes]
+            weights = each if weights is None else each * weights
         kind = LaplacePrior if self.l1_ratio else GaussianPrior
         prior = kind(1 / float(self.C)) if np.isfinite(self.C) else None
         cpd = self._fit(Softmax, X, codes, weights, prior, states=self._states)
         self.intercept_, self.n_iter_ = np.array(cpd.intercept), np.array([cpd.n_iter])
         return self
-
-    def _class_weights(self, codes: Array, weights: Floats | None) -> Floats:
-        with np.errstate(divide="ignore"):
-            each = compute_class_weight(
-                self.class_weight,
-                classes=self.classes_,
-                y=self.classes_[codes],
-                sample_weight=weights,
-            )
-        if not (np.isfinite(each) & (each >= 0)).all():
-            raise ValueError(f"class_weight must be finite and not negative, but it is {each}.")
-        return np.asarray(each)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return each class's score, or for two classes the log-odds of the second."""
@@ -197,8 +184,7 @@ class PoissonRegressor(RegressorMixin, _Generalised):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the most probable weights."""
-        if not (isinstance(self.alpha, numbers.Real) and 0 <= float(self.alpha) < np.inf):
-            raise ValueError(f"alpha must be finite and not negative, unlike {self.alpha!r}.")
+        check_range("alpha", self.alpha)
         X, y = self._training(X, y, y_numeric=True)
         weights = row_weights(sample_weight, len(X))
         strength = float(self.alpha) * (len(X) if weights is None else weights.sum())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log_normalised
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.learning.updates import maximise
 from bnbook.models.base import Classifier, row_weights
@@ -89,8 +90,7 @@ class GenerativeClassifier(Classifier):
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return log p(y | x), which stays accurate where the probability underflows."""
-        scores = self._relative_scores(X)
-        return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
+        return log_normalised(self._relative_scores(X), axis=1)
 
     def predict(self, X: ArrayLike) -> Any:
         """Return the most probable class of each row."""

@@ -10,10 +10,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
 from bnbook.cpds import LinearGaussian, Table
 from bnbook.cpds.gaussian_noise import VARIANCE_FLOOR
-from bnbook.errors import check_count, unknown
+from bnbook.errors import check_count, check_range, unknown
 from bnbook.learning.routes.hard import HardRoute
 from bnbook.learning.search import Effort, best_run
-from bnbook.models.base import Estimator, check_range, row_weights
+from bnbook.models.base import Estimator, row_weights
 from bnbook.models.hidden import checked, merged, warn_of_few
 from bnbook.network import Network
 from bnbook.solvers.clustering import Assignment, distances_to, spread_seeds

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_X_y
 
 from bnbook.cpds import Input, LinearGaussian
 from bnbook.cpds.gaussian_fit import rows_about
-from bnbook.errors import check_count
+from bnbook.errors import check_count, check_range
 from bnbook.learning.fitting import fit_data
-from bnbook.models.base import Estimator, check_range, row_weights
+from bnbook.models.base import Estimator, row_weights
 from bnbook.network import Network
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
 from bnbook.priors.base import check_positive

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
+from bnbook.arrays import diagonal
 from bnbook.learning.fitting import fit_data
 from bnbook.models.linear import LinearModel
 from bnbook.network import Network
@@ -87,7 +88,7 @@ class LocallyWeightedRegression(LinearModel):
         def solve(rows: slice) -> None:
             """Solve many queries' normal equations at once, where that is safe."""
             sums = (self._weights(points[rows], x)[:, None] * features) @ design
-            scale = np.sqrt(np.einsum("qii->qi", sums[..., :k]))[..., None] + 1e-300
+            scale = np.sqrt(diagonal(sums[..., :k]))[..., None] + 1e-300
             gram = sums[..., :k] / scale / scale.mT
             safe = np.linalg.eigvalsh(gram)[:, 0] > SAFE_EIGENVALUE
             gram[~safe] = np.eye(k)

@@ -9,11 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from bnbook.cpds import CPD, Table
-from bnbook.errors import check_count, check_size, listing, unknown
+from bnbook.errors import check_count, check_range, check_size, listing, unknown
 from bnbook.inference.chains import Chain, Sequences
 from bnbook.learning.routes.chain import ChainRoute
 from bnbook.learning.search import Effort, best_run
-from bnbook.models.base import check_range
 from bnbook.models.hidden import checked, warn_of_doubts
 from bnbook.network import Network
 from bnbook.types import Array, Floats, Ints, Seed

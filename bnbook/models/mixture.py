@@ -7,15 +7,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bnbook.arrays import exceeds
 from bnbook.cpds import LinearGaussian, Table
-from bnbook.errors import check_count, check_size
+from bnbook.errors import check_count, check_range, check_size
 from bnbook.inference import predictions
 from bnbook.inference.ancestral import draw_rest
 from bnbook.inference.layout import layout_of
 from bnbook.learning.routes.mixture import log_joint, normalise
 from bnbook.learning.search import DEFAULT_RESTARTS, Effort, best_run, choose_route
 from bnbook.learning.starts import revived
-from bnbook.models.base import check_range, row_weights
+from bnbook.models.base import row_weights
 from bnbook.models.blanks import TakesBlanks
 from bnbook.models.hidden import (
     checked,
@@ -26,7 +27,6 @@ from bnbook.models.hidden import (
     warn_of_few,
 )
 from bnbook.network import Network
-from bnbook.solvers.least_squares import exceeds
 from bnbook.types import Floats, Ints, Seed, frozen
 from bnbook.variables import Data, is_blank
 

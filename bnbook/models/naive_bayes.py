@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log
 from bnbook.cpds import Table
 from bnbook.cpds.gaussian_fit import column_variances
 from bnbook.cpds.gaussian_noise import VARIANCE_FLOOR
-from bnbook.errors import check_size
+from bnbook.errors import check_range, check_size
 from bnbook.learning.updates import maximise
-from bnbook.models.base import check_range
 from bnbook.models.generative import GenerativeClassifier
 from bnbook.parallel import over_chunks
 from bnbook.priors import K2
@@ -150,9 +150,8 @@ class CategoricalNB(GenerativeClassifier):
         priors = dict.fromkeys(names, K2(self.alpha)) if self.alpha else {}
         fitted: Any = maximise(net, counts, priors, np.random.default_rng(0))
         self.network_, self.category_count_ = fitted, [counts[n].values.copy() for n in names]
-        with np.errstate(divide="ignore"):
-            self.class_log_prior_ = np.log(probs)
-            self.feature_log_prob_ = [np.log(fitted[name].probs) for name in names]
+        self.class_log_prior_ = log(probs)
+        self.feature_log_prob_ = [log(fitted[name].probs) for name in names]
         return self
 
     def predict_joint_log_proba(self, X: ArrayLike) -> Floats:

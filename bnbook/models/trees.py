@@ -1,20 +1,19 @@
 """Decision trees and random forests: the network x → y, with a tree or a forest at y."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from bnbook.arrays import log
 from bnbook.cpds.input import Input
 from bnbook.cpds.trees import Forest, Tree
-from bnbook.errors import unknown
 from bnbook.learning.fitting import fit_data
 from bnbook.models.base import Classifier, row_weights
 from bnbook.network import Network
-from bnbook.types import Floats, Ints
+from bnbook.types import Floats
 from bnbook.variables import Data
 
 FLOATS = [np.float64, np.float32]  # single precision is left as it is, to spare a copy
@@ -33,7 +32,8 @@ class TreeClassifier(Classifier):
         weights, x = row_weights(sample_weight, len(X)), self._input
         own = ("class_weight", "random_state", "oob_score")
         rules = {name: value for name, value in self.get_params(False).items() if name not in own}
-        cpd = kind(self._states, x, state_weights=self._class_weights(codes, weights), **rules)
+        each = None if self.class_weight is None else self._class_weights(codes, weights)
+        cpd = kind(self._states, x, state_weights=each, **rules)
         data = Data(len(X), {x: X, self._target: codes}, weights)
         seed = self.random_state
         if isinstance(seed, np.random.RandomState):
@@ -41,23 +41,6 @@ class TreeClassifier(Classifier):
         net = Network({x: self._on_columns(Input()), self._target: cpd})
         self.network_ = fit_data(net, data, seed=seed)
         return data
-
-    def _class_weights(self, codes: Ints, weights: Floats | None) -> ArrayLike | None:
-        if self.class_weight is None:
-            return None
-        if isinstance(self.class_weight, Mapping):
-            states = self._states
-            strange = [label for label in self.class_weight if label not in states]
-            # A fold may lack a class, so an extra label is a slip only if another is left out.
-            if strange and any(state not in self.class_weight for state in states):
-                raise unknown("class", strange[0], states, " in class_weight")
-            return [self.class_weight.get(state, 1) for state in states]
-        if self.class_weight != "balanced":
-            raise ValueError(
-                f'class_weight must be "balanced" or {{class: weight}}, not {self.class_weight!r}.'
-            )
-        totals = np.bincount(codes, weights)
-        return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
 
     @property
     def _cpd(self) -> Any:
@@ -81,8 +64,7 @@ class TreeClassifier(Classifier):
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return the logarithms of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        return log(self.predict_proba(X))
 
 
 class DecisionTreeClassifier(TreeClassifier):

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log_normalised
 from bnbook.priors.conjugate import (
     TINY,
     Conjugate,
@@ -87,8 +88,7 @@ class Dirichlet(Conjugate, TablePrior):
         # A Gamma(α) variable is a Gamma(α + 1) one times a uniform to the power 1 / α.
         logs = np.log(rng.standard_gamma(self.alpha + 1, shape))
         logs -= rng.standard_exponential(shape) / self.alpha
-        logs -= logs.max(axis=-1, keepdims=True)
-        return np.asarray(logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True)))
+        return log_normalised(logs, axis=-1)
 
     def sample(self, n: int | None = None, seed: Seed = None) -> Any:
         """Draw probabilities, once or n times."""

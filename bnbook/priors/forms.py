@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import exceeds
 from bnbook.priors.base import check_positive
 from bnbook.priors.conjugate import stretched
-from bnbook.solvers.least_squares import exceeds
+from bnbook.statistics.moments import as_units
 from bnbook.types import Floats, frozen
 
 
@@ -64,4 +65,4 @@ def units_of(values: Floats) -> tuple[Floats, Floats]:
     values = np.where(np.isnan(values).all(axis=0), 0, values)
     mean, variance = np.nanmean(values, axis=0), np.nanvar(values, axis=0)
     varies = np.nanmax(values, axis=0) > np.nanmin(values, axis=0)
-    return mean, np.where(varies, variance, np.where(mean != 0, mean**2, 1.0))
+    return mean, as_units(mean, variance * varies)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import diagonal
 from bnbook.priors.conjugate import Conjugate, tails
 from bnbook.priors.forms import Form, Line, as_columns
 from bnbook.priors.lines import Lines
@@ -61,7 +62,7 @@ class LineBelief(Conjugate):
         from scipy import stats
 
         lines = self.lines
-        spread = np.einsum("vbii->vbi", lines.spread).reshape(len(lines.scale), -1, 1)
+        spread = diagonal(lines.spread).reshape(len(lines.scale), -1, 1)
         parts = np.broadcast_arrays(
             2 * lines.shape[..., None], mean, np.sqrt(spread * leverage[:, None])
         )
@@ -94,7 +95,7 @@ class LineBelief(Conjugate):
         lines, form = prior._lines, prior._form
         assert form
         leverage = np.square(np.linalg.inv(lines.root)).sum(axis=2)
-        scale, (lead, own) = np.einsum("vbii->vbi", lines.scale), form.noise_shapes
+        scale, (lead, own) = diagonal(lines.scale), form.noise_shapes
         shape = np.broadcast_to(lines.shape[..., None], scale.shape).reshape(lead + own[:1])
         return Line(
             prior._student(lines.slopes, leverage, prior.weights.shape),

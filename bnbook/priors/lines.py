@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from bnbook.arrays import diagonal, exceeds
 from bnbook.priors.conjugate import log_rising
-from bnbook.solvers.least_squares import exceeds
 from bnbook.statistics import Moments
-from bnbook.types import Array, Floats
+from bnbook.types import Floats
 
 # A gamma draw stays above this, so that the variance that it gives can still be squared.
 LEAST_GAMMA = 1e-100
@@ -63,7 +63,7 @@ class Lines:
         X, Y = both.root[..., :p], both.root[..., p:]
         Q, root = np.linalg.qr(X)
         lengths = np.linalg.norm(X, axis=1)
-        if not self.strength.all() and (np.abs(_diagonal(root)) <= 1e-13 * lengths).any():
+        if not self.strength.all() and (np.abs(diagonal(root)) <= 1e-13 * lengths).any():
             raise np.linalg.LinAlgError("The features are collinear.")
         slopes = np.linalg.solve(root, Q.mT @ Y).mT
         residuals = Y - X @ slopes.mT
@@ -83,7 +83,7 @@ class Lines:
     @property
     def proper(self) -> bool:
         """Whether the density has a finite integral. Residuals of mere rounding count as none."""
-        rounding = 1e-26 * _diagonal(self._squares(self.root @ self.slopes.mT))
+        rounding = 1e-26 * diagonal(self._squares(self.root @ self.slopes.mT))
         spread = self.known is not None or (self.shape.min() > 0 and exceeds(self.scale, rounding))
         return bool(self.strength.all() and spread)
 
@@ -100,7 +100,7 @@ class Lines:
 
     @property
     def _log_sharpness(self) -> Any:
-        return np.log(self.strength).sum() / 2 + np.log(np.abs(_diagonal(self.root))).sum()
+        return np.log(self.strength).sum() / 2 + np.log(np.abs(diagonal(self.root))).sum()
 
     @property
     def _log_noise_volume(self) -> Any:
@@ -152,7 +152,7 @@ class Lines:
         if self.known is None:
             A = np.tril(rng.standard_normal(size), -1) / np.sqrt(2)
             gammas = rng.standard_gamma(self.shape[..., None] + np.arange(k)[::-1] / 2, size[:-1])
-            _diagonal(A)[...] = np.sqrt(np.maximum(gammas, LEAST_GAMMA))
+            diagonal(A)[...] = np.sqrt(np.maximum(gammas, LEAST_GAMMA))
             colour = np.linalg.solve(A, np.linalg.cholesky(self.scale).mT)
         else:
             colour = np.broadcast_to(np.linalg.cholesky(self.known).mT, size)
@@ -183,7 +183,7 @@ class Lines:
         squares = (
             np.square(white).reshape(len(y), blocks, size).sum(2) / (1 + leverage[:, None]) / 2
         )
-        volume = np.log(_diagonal(lower)).sum() * size / k
+        volume = np.log(diagonal(lower)).sum() * size / k
         volume += y.shape[1] * np.log(2 * np.pi * (1 + leverage)) / 2
         if self.known is not None:
             return np.asarray(-squares.sum(axis=1) - volume)
@@ -191,11 +191,7 @@ class Lines:
         return np.asarray((peak - (shape + size / 2) * np.log1p(squares / shape)).sum(1) - volume)
 
 
-def _diagonal(matrices: Array) -> Floats:
-    return np.einsum("...ii->...i", matrices)  # type: ignore[no-any-return]
-
-
 def _log_kernel(noise: Floats, power: Floats, squares: Floats) -> float:
     """Return the sum over blocks of -power log |Σ| - tr(Σ⁻¹ squares)."""
-    traces = _diagonal(np.linalg.solve(noise, squares)).sum()
+    traces = diagonal(np.linalg.solve(noise, squares)).sum()
     return float(-(power * np.linalg.slogdet(noise)[1]).sum() - traces)

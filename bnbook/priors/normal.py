@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import diagonal
 from bnbook.priors.base import check_positive
 from bnbook.priors.conjugate import stretched
 from bnbook.priors.forms import Form, Line, as_columns, as_definite, as_matrix, units_of
@@ -235,7 +236,7 @@ class NormalInverseWishart(NormalPrior):
             raise ValueError(f"dof must exceed {d - 1} for the {d} columns of {what}.")
         scale = stretched(as_matrix(self.scale, d, what), (*lead, d, d), what) / 2
         if len(own) < 2:
-            scale = np.einsum("...ii->...i", scale)
+            scale = diagonal(scale)
         return (self.dof - d + 1) / 2, scale if own else scale.mean(axis=-1)
 
 

@@ -4,13 +4,16 @@ The data enters as `rows`, any matrix for which rows'rows is the scatter. Nothin
 than that, so wide data needs no matrix with an entry for each pair of columns.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bnbook.arrays import sums_of_squares
 from bnbook.parallel import blas_on_one_thread
-from bnbook.solvers.least_squares import SAFE_EIGENVALUE, sums_of_squares
-from bnbook.types import Flags, Floats
+from bnbook.solvers.lbfgs import corrected
+from bnbook.solvers.least_squares import SAFE_EIGENVALUE
+from bnbook.types import Floats
 
 # The most steps in a climb, and the most that one may divide a variance by: an early step that
 # landed at zero could stay there, on a lower peak.
@@ -115,15 +118,14 @@ def better_noise(rows: Floats, n: float, count: int, start: Floats, floor: Float
     for _ in range(STEPS):
         noise, gradient = best.noise, best.gradient
         low, high = np.maximum(floor, noise / SHRINK) - noise, np.maximum(variances, floor) - noise
-        reach = (
-            noise / np.maximum(best.outside, 1e-14)
-        ) ** 2  # one over the curvature, column by column
+        reach = (noise / np.maximum(best.outside, 1e-14)) ** 2  # one over each one's curvature
         alone = -reach * gradient
         free, step = (low < alone) & (alone < high), alone.clip(low, high)
         if -gradient @ step < FLAT * len(step):
             break
-        jointly = np.where(free, _bfgs(-gradient * free, reach, history, free), step)
-        jointly = jointly.clip(low, high)
+        among = [(old * free, change * free) for old, change in history]
+        jointly = corrected(partial(np.multiply, reach), among, -gradient * free)
+        jointly = np.where(free, jointly, step).clip(low, high)
         step = jointly if gradient @ jointly < 0 else step
         trials = (profile(rows, n, count, noise + step / 3**i) for i in range(8))
         if not (found := next((trial for trial in trials if trial.loss < best.loss), None)):
@@ -132,18 +134,6 @@ def better_noise(rows: Floats, n: float, count: int, start: Floats, floor: Float
         if np.abs(found.noise / noise - 1).sum() > len(noise) / 5:
             history = []  # after so long a step, the curvature is different
     return best
-
-
-def _bfgs(pull: Floats, reach: Floats, history: list[tuple[Floats, Floats]], free: Flags) -> Floats:
-    """Divide by the curvature that past steps reveal. (SciPy's L-BFGS stalls NumPy's threads.)"""
-    if not history:
-        return reach * pull
-    step, change = history[-1][0] * free, history[-1][1] * free
-    if (bend := step @ change) <= 0:
-        return _bfgs(pull, reach, history[:-1], free)
-    along = step @ pull / bend
-    rest = _bfgs(pull - along * change, reach, history[:-1], free)
-    return np.asarray(rest + (along - change @ rest / bend) * step)
 
 
 def promising_noise(

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from bnbook.arrays import diagonal
 from bnbook.types import Floats
 
 MAX_ROUNDS = 1000
@@ -33,7 +34,7 @@ def lasso(
         support = np.flatnonzero(w)
         block, inside = gram[np.ix_(support, support)], w[support]
         pull = cross[support] - block @ inside - strengths[support] * np.sign(inside)
-        np.einsum("ii->i", block)[...] *= 1 + 1e-14 * (len(support) + 10)
+        diagonal(block)[...] *= 1 + 1e-14 * (len(support) + 10)
         slide(
             np.array(np.linalg.cholesky(block).T, float, order="C"),
             pull,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bnbook.arrays import diagonal, exceeds, sums_of_squares
 from bnbook.types import Floats
 
 # A Gram matrix with unit diagonal and no eigenvalue below this costs about five digits of sixteen.
@@ -10,22 +11,6 @@ SAFE_EIGENVALUE = 1e-5
 ROUNDING = 256 * np.finfo(float).eps
 # Up to this many columns, QR is too cheap to be worth avoiding.
 FEW_COLUMNS = 64
-
-
-def sums_of_squares(rows: Floats) -> Floats:
-    """Return the squared length of each column."""
-    return np.asarray(np.einsum("...ij,...ij->...j", rows, rows))
-
-
-def exceeds(matrix: Floats, diagonal: Floats | float) -> bool:
-    """Tell whether symmetric matrices stay positive definite when a diagonal is taken away."""
-    lowered = matrix.copy()
-    np.einsum("...ii->...i", lowered)[...] -= diagonal
-    try:
-        np.linalg.cholesky(lowered.mT)
-    except np.linalg.LinAlgError:
-        return False
-    return True
 
 
 def least_squares(A: Floats, B: Floats, ridge: float = 0.0, means: Floats | float = 0.0) -> Floats:
@@ -50,7 +35,7 @@ def least_squares(A: Floats, B: Floats, ridge: float = 0.0, means: Floats | floa
 def _solve(A: Floats, B: Floats, ridge: float, sizes: Floats) -> Floats:
     wide = A.shape[0] < A.shape[1]
     gram = A @ A.T if wide else A.T @ A
-    np.einsum("ii->i", gram)[...] += ridge
+    diagonal(gram)[...] += ridge
     rounding = np.square(ROUNDING * sizes).sum() if wide else np.square(ROUNDING * sizes)
     least = SAFE_EIGENVALUE * gram.diagonal() + rounding
     if ridge <= least.max() and not exceeds(gram, least):  # no eigenvalue is below the ridge

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from bnbook.arrays import log_normalised
 from bnbook.types import Array, Floats
 
 
@@ -35,13 +36,13 @@ class Loss(ABC):
 
 def log_softmax(eta: Floats) -> Floats:
     """Turn scores into log-probabilities. A single output is the log-odds of the second state."""
-    if len(eta) == 1:
-        logs = np.minimum(np.concatenate([-eta, eta]), 0)
-        logs -= np.log1p(np.exp(-np.abs(eta)))
-    else:
-        logs = eta - eta.max(axis=0)
-        logs -= np.log(np.exp(logs).sum(axis=0))
-    return np.asarray(logs)
+    if len(eta) > 1:
+        return log_normalised(eta, axis=0)
+    logs = np.multiply(eta, [[-1.0], [1.0]])
+    np.minimum(logs, 0, out=logs)
+    smaller = logs[0] + logs[1]  # -|η|
+    logs -= np.log1p(np.exp(smaller, out=smaller), out=smaller)
+    return logs
 
 
 class Logistic(Loss):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnbook.solvers.newton_models import LassoModel, QuadraticModel, Solve
+from bnbook.solvers.lbfgs import Solve
+from bnbook.solvers.newton_models import LassoModel, QuadraticModel
 from bnbook.solvers.objective import Objective, Point
 from bnbook.types import Floats
 

@@ -1,17 +1,14 @@
 """The quadratic models whose minimum Newton's method steps towards."""
 
 from collections import deque
-from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from bnbook.errors import MAX_CELLS
 from bnbook.solvers.lasso import lasso
+from bnbook.solvers.lbfgs import Solve, corrected
 from bnbook.solvers.objective import Objective, Point
 from bnbook.types import Floats
-
-Solve: TypeAlias = Callable[[Floats], Floats]  # multiplies by an inverse Hessian
 
 
 class QuadraticModel:
@@ -23,7 +20,7 @@ class QuadraticModel:
 
     def __init__(self, objective: Objective, solve: Solve | None) -> None:
         self.objective, self.age = objective, 0
-        self.history: deque[tuple[Floats, Floats, float]] = deque(maxlen=12)
+        self.history: deque[tuple[Floats, Floats]] = deque(maxlen=12)
         size = len(objective.X) if objective.by_rows else objective.free.sum()
         self.cost = objective.hessian_cost if size**2 < MAX_CELLS / 4 else np.inf
         self.rough = solve is None and self.cost > 8
@@ -36,18 +33,12 @@ class QuadraticModel:
             self.solve = inverse_hessian(self.objective, point.theta)
             self.rough, self.borrowed, self.age = False, False, 0
             self.history.clear()
-        vector, shares = point.gradient[self.objective.free], []
-        for step, change, product in reversed(self.history):
-            shares.append(step @ vector / product)
-            vector -= shares[-1] * change
-        vector = self.solve(vector)
+        free, solve, size = self.objective.free, self.solve, 1.0
         if self.rough and self.history:  # the last step shows the size that the diagonal lacks
-            _, change, product = self.history[-1]
-            vector *= product / (change @ self.solve(change))
-        for (step, change, product), share in zip(self.history, reversed(shares), strict=True):
-            vector += (share - change @ vector / product) * step
+            step, change = self.history[-1]
+            size = float(step @ change / (change @ solve(change)))
         target = point.theta.copy()
-        target[self.objective.free] -= vector
+        target[free] -= corrected(lambda g: size * solve(g), self.history, point.gradient[free])
         return target
 
     def learn(self, old: Point, new: Point, slow: bool) -> None:
@@ -58,8 +49,8 @@ class QuadraticModel:
             return
         free = self.objective.free
         step, change = (new.theta - old.theta)[free], (new.gradient - old.gradient)[free]
-        if (product := step @ change) > 0:
-            self.history.append((step, change, float(product)))
+        if step @ change > 0:
+            self.history.append((step, change))
 
     def renew(self) -> bool:
         """Give up a borrowed or old Hessian, if a true one is within reach. Tell whether it was."""

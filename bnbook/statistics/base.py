@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from bnbook.types import Floats, Ints
+from bnbook.types import Floats, Ints, frozen
 
 
 class Statistic(Protocol):
@@ -18,8 +18,18 @@ class Statistic(Protocol):
         """Make room for more states: discrete member i's old codes move to positions[i]."""
 
 
-def spread(array: Floats, positions: Sequence[Ints], shape: Sequence[int]) -> Floats:
-    """Move the entries along the leading axes to new positions, with zeros between them."""
-    wider = np.zeros((*shape, *array.shape[len(shape) :]))
-    wider[np.ix_(*positions)] = array
-    return wider
+class ByCell:
+    """A dataclass of arrays that each lead with an axis for every discrete member."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(frozen(own + vars(other)[name]) for name, own in vars(self).items()))
+
+    def recoded(self, positions: Sequence[Ints], shape: Sequence[int]) -> Self:
+        """Move the cells to their new positions, with zeros between them."""
+
+        def spread(array: Floats) -> Floats:
+            wider = np.zeros((*shape, *array.shape[len(shape) :]))
+            wider[np.ix_(*positions)] = array
+            return frozen(wider)
+
+        return type(self)(*map(spread, vars(self).values()))

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from bnbook.arrays import diagonal, sums_of_squares
 from bnbook.errors import check_size
 from bnbook.parallel import over_chunks
-from bnbook.solvers.least_squares import sums_of_squares
-from bnbook.statistics.base import spread
+from bnbook.statistics.base import ByCell
 from bnbook.statistics.roots import (
     Summary,
     Work,
@@ -32,11 +32,13 @@ LONG_CHUNK = 4096
 
 
 class NotFinite(ValueError):
-    """The rows hold NaN, infinity, or numbers whose squares overflow."""
+    """A sum over the rows is NaN or infinite."""
+
+    cause = "The rows hold NaN, infinity, or numbers too large to square."
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(ByCell):
     """The weight, mean and scatter of the columns [features, node] in each cell.
 
     A cell is a joint state of the discrete parents, and every array leads with an axis for each.
@@ -94,7 +96,7 @@ class Moments:
     def scatter(self) -> Floats:
         """The scatter matrix. Between two loose columns, it holds only what the root does."""
         scatter = self.root.mT @ self.root
-        np.einsum("...ii->...i", scatter)[...] = self.squares
+        diagonal(scatter)[...] = self.squares
         return scatter
 
     @property
@@ -139,18 +141,17 @@ class Moments:
         both = type(self)(weight, mean, self.root, self.rest + other.rest)
         return both.with_scatter(np.concatenate([other.root, between[..., None, :]], axis=-2))
 
-    def recoded(self, positions: Sequence[Ints], shape: Sequence[int]) -> Self:
-        """Make room for more states."""
-        if not shape:
-            return self
-        return type(self)(*(spread(array, positions, shape) for array in vars(self).values()))
-
 
 def between_cells(weights: Floats, means: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the total weight, the overall mean, and a root of the scatter of the cells' means."""
     total, heaviest = weights.sum(), means[weights.argmax()]
     mean = heaviest + weights @ (means - heaviest) / (total or 1)
     return np.asarray(total), mean, np.sqrt(weights)[:, None] * (means - mean)
+
+
+def as_units(mean: Floats, variance: Floats) -> Floats:
+    """Give a constant column a stand-in for its variance, so that each column has a scale."""
+    return np.where(variance > 0, variance, np.where(mean**2 > 0, mean**2, 1.0))
 
 
 def rows_by_cell(cells: Ints | None, count: int) -> Iterator[tuple[int, Ints | slice]]:
@@ -221,5 +222,5 @@ def _joined(pieces: Sequence[Floats], origin: Sequence[Floats]) -> Floats:
 
 def _finite(values: Floats) -> Floats:
     if not np.isfinite(values).all():
-        raise NotFinite("The rows hold NaN, infinity, or numbers too large to square.")
+        raise NotFinite(NotFinite.cause)
     return values

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bnbook.solvers.least_squares import SAFE_EIGENVALUE, exceeds, sums_of_squares
+from bnbook.arrays import exceeds, sums_of_squares
+from bnbook.solvers.least_squares import SAFE_EIGENVALUE
 from bnbook.types import Floats
 
 # Something to sum over chunks of rows, given a chunk's blocks of columns and its weights.

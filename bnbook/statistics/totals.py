@@ -1,14 +1,13 @@
 """The sufficient statistics of Poisson and uniform nodes, by state of their discrete parents."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from bnbook.statistics.base import spread
-from bnbook.types import Floats, Ints, frozen
+from bnbook.statistics.base import ByCell
+from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family
 
 
@@ -17,14 +16,8 @@ def _sums(family: Family, data: Data, values: Floats) -> Floats:
     return frozen(np.bincount(data.cells(family.parents), values, math.prod(shape)).reshape(shape))
 
 
-def _recoded(
-    arrays: Sequence[Floats], positions: Sequence[Ints], shape: Sequence[int]
-) -> list[Floats]:
-    return [frozen(spread(array, positions, shape)) for array in arrays]
-
-
 @dataclass(frozen=True, eq=False)
-class Totals:
+class Totals(ByCell):
     """The weight of the rows, and their weighted sums of y and of log y!."""
 
     weight: Floats
@@ -39,16 +32,9 @@ class Totals:
         y, weights = data.of(family.node)[:, 0], data.row_weights
         return cls(*(_sums(family, data, weights * each) for each in (1, y, gammaln(y + 1))))
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(frozen(own + vars(other)[name]) for name, own in vars(self).items()))
-
-    def recoded(self, positions: Sequence[Ints], shape: Sequence[int]) -> Self:
-        """Make room for more states."""
-        return type(self)(*_recoded([*vars(self).values()], positions, shape))
-
 
 @dataclass(frozen=True, eq=False)
-class Maxima:
+class Maxima(ByCell):
     """The weight of the rows, and their largest value: zero where there are none."""
 
     weight: Floats
@@ -64,7 +50,3 @@ class Maxima:
     def __add__(self, other: Self) -> Self:
         maximum = np.maximum(self.maximum, other.maximum)
         return type(self)(frozen(self.weight + other.weight), frozen(maximum))
-
-    def recoded(self, positions: Sequence[Ints], shape: Sequence[int]) -> Self:
-        """Make room for more states."""
-        return type(self)(*_recoded([self.weight, self.maximum], positions, shape))

@@ -13,7 +13,7 @@ from oracles import (
 )
 
 import bnbook as bn
-from bnbook.inference import batches, predictions
+from bnbook.inference import batches
 
 ASIA, ALARM = bn.datasets.asia(), bn.datasets.alarm()
 
@@ -45,8 +45,7 @@ def test_every_question_agrees_with_enumeration(seed):
 @pytest.mark.parametrize("batch_cells", [batches.BATCH_CELLS, 20])
 @pytest.mark.parametrize("seed", range(10))
 def test_rows_with_blanks_agree_with_enumeration(seed, batch_cells, monkeypatch):
-    for module in batches, predictions:
-        monkeypatch.setattr(module, "BATCH_CELLS", batch_cells)
+    monkeypatch.setattr(batches, "BATCH_CELLS", batch_cells)
     net = random_network(seed, zeros=0.2)
     rows = with_blanks(bn.sample(net, 25, seed=seed), 0.4).drop(columns="n0")
     rows.index = [f"case {i}" for i in range(25, 0, -1)]

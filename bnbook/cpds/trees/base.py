@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
 from bnbook.cpds.declarations import as_parameter
 from bnbook.cpds.trees.growing import Limits, Training, imagined_counts
 from bnbook.cpds.trees.nodes import Nodes, matrix, states_by_column
-from bnbook.errors import check_count, unknown
+from bnbook.errors import check_count, check_range, unknown
 from bnbook.priors import TablePrior
 from bnbook.types import Floats, Ints, State
 from bnbook.variables import Data, Family
@@ -48,8 +49,8 @@ class TreeCPD(DiscreteCPD):
             check_count("max_depth", max_depth)
         check_amount("min_samples_split", min_samples_split, least=2)
         check_amount("min_samples_leaf", min_samples_leaf)
-        _check_up_to("min_weight_fraction_leaf", min_weight_fraction_leaf, 0.5)
-        _check_up_to("min_impurity_decrease", min_impurity_decrease, math.inf)
+        check_range("min_weight_fraction_leaf", min_weight_fraction_leaf, 0.5)
+        check_range("min_impurity_decrease", min_impurity_decrease, math.inf)
         if isinstance(max_features, str):
             if max_features not in FEATURE_RULES:
                 raise unknown("max_features", max_features, FEATURE_RULES)
@@ -100,8 +101,7 @@ class TreeCPD(DiscreteCPD):
 
     def log_probs(self, data: Data) -> Floats:
         """Follow the parents' values to a leaf of each tree."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.probabilities(matrix(self.family, data)))
+        return log(self.probabilities(matrix(self.family, data)))
 
     def probabilities(self, X: Floats) -> Floats:
         """Return the mean leaf for each row of the parents' columns, with states as codes."""
@@ -125,12 +125,11 @@ class TreeCPD(DiscreteCPD):
 
     def log_prior(self, prior: TablePrior) -> float:
         """Return the log-likelihood of the imagined counts, averaged over the trees."""
-        with np.errstate(divide="ignore"):
-            terms = [
-                np.vdot(imagined_counts(nodes, self.family.node, prior), np.log(nodes.probs))
-                for nodes in self.members
-                if nodes.probs is not None
-            ]
+        terms = [
+            np.vdot(imagined_counts(nodes, self.family.node, prior), log(nodes.probs))
+            for nodes in self.members
+            if nodes.probs is not None
+        ]
         return float(np.mean(terms))
 
     def _map(self, function: Any, items: Sequence[Any]) -> list[Any]:
@@ -166,11 +165,6 @@ class TreeCPD(DiscreteCPD):
             self.min_weight_fraction_leaf,
             self.min_impurity_decrease,
         )
-
-
-def _check_up_to(name: str, value: object, most: float) -> None:
-    if not (isinstance(value, numbers.Real) and 0 <= float(value) <= most):
-        raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}.")
 
 
 def check_amount(name: str, value: Any, least: int = 1) -> None:

@@ -78,7 +78,7 @@ class Training:
     def _search(
         self, rows: Ints, weights: Floats, sizes: Floats, limits: Limits, seed: int
     ) -> tuple[Ints, Floats]:
-        from bnbook.cpds.trees.search import grow
+        from bnbook.cpds.trees.search import STOP, grow
 
         n, total = len(rows), weights.sum()
         # Squares of extreme weights would overflow. A power of two rescales them exactly.
@@ -86,7 +86,7 @@ class Training:
         everyone = (self.labels, weights if scale == 1 else weights * scale, sizes)
         most = 2 * min(n, 2 ** min(limits.max_depth, 32))
         nodes, gain = np.zeros((most, 7), np.int32), np.zeros(most)
-        nodes[0, 3] = n
+        nodes[0, STOP] = n
         scratch = (
             (np.empty(n, np.int32), np.empty(n), np.empty(n)),  # a node's own rows
             np.empty(n, np.int64),  # their keys,

@@ -20,6 +20,9 @@ FEW_STATES = 10  # every subset of this many states is tried
 GRAY = np.array([(step & -step).bit_length() - 1 for step in range(1, 2 ** (FEW_STATES - 1))])
 WHOLE_TERMS = np.array([count * math.log2(count or 1) for count in range(2**13)])
 
+# The fields of a node. The last two are the rows on either side of its cut.
+COLUMN, CHILD, START, STOP, DEPTH, LAST_LEFT, FIRST_RIGHT = range(7)
+
 Least: TypeAlias = tuple[float, float]  # the size and the weight that a leaf needs
 Held: TypeAlias = tuple[Ints, Floats, Floats]  # the label, weight and size of each row
 
@@ -220,14 +223,13 @@ def grow(
 ) -> int:
     """Fill `nodes` and `gain`, and return how many nodes there are.
 
-    A node is (column, child, start, stop, depth, last row on the left, first row on the right).
-    `rows` is reordered so that each node's rows are rows[start:stop].
+    `rows` is reordered so that each node's rows are rows[START:STOP].
     """
     max_depth, max_columns, least_to_split, least, least_gain = limits
     held, keys, spare, chosen, buckets, local, columns, work = scratch
     node, n_nodes = 0, 1
     while node < n_nodes:
-        own, depth = rows[nodes[node, 2] : nodes[node, 3]], nodes[node, 4]
+        own, depth = rows[nodes[node, START] : nodes[node, STOP]], nodes[node, DEPTH]
         k, total, size, purity = _gather(own, everyone, held, local, entropy, work)
         n, tie, best, best_cut, best_column, tried = len(own), TIE * total, -np.inf, 0, -1, 0
         splits = k > 1 and depth < max_depth and size >= least_to_split
@@ -255,16 +257,20 @@ def grow(
                 best, best_cut, best_column = found, cut, column
                 for i in range(n):
                     chosen[i] = own[keys[i] & LOW]
-        nodes[node, 0], gain[node] = -1, 0
+        nodes[node, COLUMN], gain[node] = -1, 0
         if best - purity + tie >= least_gain:
             for i in range(n):
                 own[i] = chosen[i]
-            nodes[node, 0], nodes[node, 1], gain[node] = best_column, n_nodes, best - purity
-            nodes[node, 5], nodes[node, 6] = own[best_cut - 1], own[best_cut]
-            left, right, start = n_nodes, n_nodes + 1, nodes[node, 2]
-            nodes[left, 2], nodes[right, 3] = start, start + n
-            nodes[left, 3] = nodes[right, 2] = start + best_cut
-            nodes[left, 4] = nodes[right, 4] = depth + 1
+            nodes[node, COLUMN], nodes[node, CHILD], gain[node] = (
+                best_column,
+                n_nodes,
+                best - purity,
+            )
+            nodes[node, LAST_LEFT], nodes[node, FIRST_RIGHT] = own[best_cut - 1], own[best_cut]
+            left, right, start = n_nodes, n_nodes + 1, nodes[node, START]
+            nodes[left, START], nodes[right, STOP] = start, start + n
+            nodes[left, STOP] = nodes[right, START] = start + best_cut
+            nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
             n_nodes += 2
         node += 1
     return n_nodes

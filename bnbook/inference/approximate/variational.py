@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from bnbook.errors import check_count
+from bnbook.errors import check_count, check_range
 from bnbook.frames import Evidence
 from bnbook.inference.approximate.evidence import read_whole
 from bnbook.inference.approximate.factor_graph import (
@@ -50,7 +50,8 @@ def loopy_belief_propagation(
     >>> beliefs.converged, beliefs.marginals["lung"].round(3).to_dict()
     (True, {'yes': 0.489, 'no': 0.511})
     """
-    _check_stopping(max_iter, tol)
+    check_count("max_iter", max_iter, least=1)
+    check_range("tol", tol)
     if not 0 <= damping < 1:
         raise ValueError(f"damping must be at least 0 and less than 1, not {damping!r}.")
     graph = factor_graph(net, read_whole(net, evidence))
@@ -107,7 +108,8 @@ def mean_field(
     >>> bool(beliefs.lower_bound < np.log(bn.query(asia, "xray")["yes"]))
     True
     """
-    _check_stopping(max_iter, tol)
+    check_count("max_iter", max_iter, least=1)
+    check_range("tol", tol)
     check_count("restarts", restarts, least=1)
     graph = factor_graph(net, read_whole(net, evidence))
     starts = possible_states(net, evidence, graph, restarts, np.random.default_rng(seed))
@@ -131,12 +133,6 @@ def _climb(
         bound, change = ascend(graph, q)
         trace.append(bound)
     return q, tuple(trace), change <= tol
-
-
-def _check_stopping(max_iter: int, tol: float) -> None:
-    check_count("max_iter", max_iter, least=1)
-    if not 0 <= tol < np.inf:
-        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
 
 
 def _marginals(net: Network, graph: FactorGraph, probs: Floats) -> dict[str, pd.Series]:

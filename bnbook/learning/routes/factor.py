@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bnbook.arrays import sums_of_squares
 from bnbook.cpds import LinearGaussian
 from bnbook.cpds.gaussian_fit import column_units
 from bnbook.cpds.gaussian_noise import MATRIX_FLOOR, VARIANCE_FLOOR
@@ -18,7 +19,7 @@ from bnbook.learning.starts import hidden_nodes
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.solvers.factors import Posterior, best_spherical, better_noise, promising_noise
-from bnbook.solvers.least_squares import ROUNDING, sums_of_squares
+from bnbook.solvers.least_squares import ROUNDING
 from bnbook.statistics import Moments
 from bnbook.types import Flags, Floats, frozen
 from bnbook.variables import Data, has_blanks

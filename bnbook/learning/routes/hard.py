@@ -29,7 +29,7 @@ class HardRoute(Route):
         (k, d), sums = centres.shape, rows.move_to(centres)
         variance, sizes = sums[:, d].sum() / (self.weight * d), sums[:, -1:]
         if not math.isfinite(variance):
-            raise NotFinite("The rows hold NaN, infinity, or numbers too large to square.")
+            raise NotFinite(NotFinite.cause)
         means = centres + sums[:, :d] / np.maximum(sizes, sys.float_info.min)
         if not sizes.all():  # a centre with no rows moves to one of those that are served worst
             empty = np.flatnonzero(sizes == 0)
@@ -43,7 +43,3 @@ class HardRoute(Route):
         """Move each centre to its mean."""
         ((name, means),) = expected.statistics.items()
         return net.with_parameters({name: net[name].replace(intercept=frozen(means))})
-
-    def objective(self, net: Network, expected: Expected) -> float:
-        """There are no priors."""
-        return expected.log_likelihood

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bnbook.arrays import diagonal, log
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.inference.batches import check_possible
 from bnbook.learning.em import Expected, Route
@@ -68,8 +69,7 @@ def log_joint(net: Any, x: Floats) -> Floats:
     """Return log p(z, x) under a mixture, as (components, rows)."""
     table, gaussian = (net[name] for name in net)
     joint: Floats = gaussian.cell_log_densities(x).T
-    with np.errstate(divide="ignore"):
-        joint += np.log(table.probs)[:, None]
+    joint += log(table.probs)[:, None]
     return joint
 
 
@@ -104,7 +104,7 @@ def soft_moments(cpd: Any, x: Floats, shares: Floats) -> Moments:
         sums = _sums(x, shares, origins, loose)
         first, second = sums[:, 0], sums[:, 1:]
         shift = first / np.where(weight > 0, weight, 1)[:, None]
-        squares = second[:, 0] if loose else np.einsum("cii->ci", second)
+        squares = second[:, 0] if loose else diagonal(second)
         origins, spread = origins + shift, squares - first * shift
         if (spread >= (1e-5 if loose else 1e-2) * squares).all():
             break
@@ -112,7 +112,7 @@ def soft_moments(cpd: Any, x: Floats, shares: Floats) -> Moments:
     if loose:
         return Moments(weight, origins, np.zeros((k, 0, d)), spread * varies)
     scatter = second - first[:, :, None] * shift[:, None]
-    np.einsum("cii->ci", scatter)[...] += np.where(varies, JITTER * squares, 1 + squares)
+    diagonal(scatter)[...] += np.where(varies, JITTER * squares, 1 + squares)
     root = np.linalg.cholesky(scatter).mT * varies[:, None]
     return Moments(weight, origins, root, np.zeros((k, 0)))
 

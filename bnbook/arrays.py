@@ -1,0 +1,40 @@
+"""Small operations on arrays that NumPy has no single call for."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnbook.types import Array, Floats
+
+
+def diagonal(matrices: Array) -> Floats:
+    """Return a view of each matrix's diagonal, through which it can be changed."""
+    return np.einsum("...ii->...i", matrices)  # type: ignore[no-any-return]
+
+
+def sums_of_squares(rows: Floats) -> Floats:
+    """Return the squared length of each column."""
+    return np.asarray(np.einsum("...ij,...ij->...j", rows, rows))
+
+
+def exceeds(matrices: Floats, least: Floats | float) -> bool:
+    """Tell whether symmetric matrices stay positive definite when a diagonal is taken away."""
+    lowered = matrices.copy()
+    diagonal(lowered)[...] -= least
+    try:
+        np.linalg.cholesky(lowered.mT)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def log(probs: ArrayLike) -> Floats:
+    """Take logarithms, where that of zero is minus infinity and no cause for a warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probs))
+
+
+def log_normalised(scores: Array, axis: int) -> Floats:
+    """Shift scores along an axis, so that they are the logarithms of probabilities."""
+    logs = scores - scores.max(axis=axis, keepdims=True)
+    logs -= np.log(np.exp(logs).sum(axis=axis, keepdims=True))
+    return np.asarray(logs)
