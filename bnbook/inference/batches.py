@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -85,29 +85,32 @@ class Batch:
         remedy = "Ask about fewer nodes at once, or estimate with bn.likelihood_weighting."
         check_size(max(self.fixed_cells, self.row_cells), "Exact inference here", remedy)
 
-    def _arguments(self) -> tuple[Any, ...]:
+    def _run(self, loop: Callable[..., Any], *more: object) -> Any:
+        """Run a compiled loop on plain probabilities if that is safe, and else on logarithms."""
         self.check()
         codes = np.array([self.data.values[name] for name in self.observed], np.int32)
-        tables = [np.empty(0), *(factor.logs for factor in self.factors)]
-        given = sum(map(len, tables))
-        logs = np.empty(given + int(self.plan.memory))  # the messages follow the factors
-        np.concatenate(tables, out=logs[:given])
-        return (
-            self.plan,
-            logs,
-            np.array([factor.by_row for factor in self.factors], bool),
-            self._numbers(self.observed),
-            codes.reshape(len(self.observed), self.data.n),
-        )
+        evidence = self._numbers(self.observed), codes.reshape(len(self.observed), self.data.n)
+        by_row = np.array([factor.by_row for factor in self.factors], bool)
+        least = np.array([factor.least for factor in self.factors] + [1.0] * len(self.plan.order))
+
+        def attempt(tables: list[Any], in_logs: bool) -> Any:
+            given = sum(map(len, tables))
+            values = np.empty(given + int(self.plan.memory))  # the messages follow the factors
+            np.concatenate(tables or [[]], out=values[:given])
+            return loop(self.plan, values, in_logs, least, by_row, *evidence, *more)
+
+        plain = [factor.probs for factor in self.factors if factor.probs is not None]
+        found = attempt(plain, False) if len(plain) == len(self.factors) else None
+        return attempt([factor.logs for factor in self.factors], True) if found is None else found
 
     def log_joint(self) -> Floats:
         """Return log p(targets, evidence), with a row for each row and a column for each state."""
-        return np.asarray(_compiled()[1].log_joint(*self._arguments()))
+        return np.asarray(self._run(_compiled()[1].log_joint))
 
     def posteriors(self, apart: bool = False) -> Posteriors:
         """Pass messages both ways. With `apart`, each row keeps its own marginals."""
         run = _compiled()[1].expectations
-        log_evidence, cells, marginals = run(*self._arguments(), self.data.row_weights, apart)
+        log_evidence, cells, marginals = self._run(run, self.data.row_weights, apart)
         check_possible(log_evidence, self.data, self.layout)
         factors, end = {}, 0
         for factor in self.factors:
@@ -116,7 +119,7 @@ class Batch:
 
     def best_states(self) -> Ints:
         """Return the most probable code of each node, for a batch of one row."""
-        log_prob, codes = _compiled()[1].best_states(*self._arguments())
+        log_prob, codes = self._run(_compiled()[1].best_states)
         check_possible(np.array([log_prob]), self.data, self.layout)
         return np.asarray(codes)
 

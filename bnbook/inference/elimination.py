@@ -1,7 +1,8 @@
 """Variable elimination, for every row of a table in one call.
 
-Factors hold logarithms, so no product underflows. They lie end to end in one array, with room
-for the messages after them. A factor that differs between rows has a leading row axis.
+Factors lie end to end in `values`, with room for the messages after them. A factor that
+differs between rows has a leading row axis. Values `in_logs` never underflow. Plain ones are
+quicker, and where a product of them could underflow, the work stops and returns None.
 The evidence is `codes`, of shape (observed variables, rows), with -1 for a blank.
 
 The steps form a junction tree, each passing its message to the step that uses it. The pass
@@ -19,6 +20,7 @@ from bnbook.types import Flags, Floats, Ints
 
 # The cells of a message are worked on this many at a time, in loops with nothing else to do.
 TILE = 128
+TINY = 1e-300
 
 
 class Workspace(NamedTuple):
@@ -27,7 +29,9 @@ class Workspace(NamedTuple):
     Each step has a cursor in each of its inputs, and a last one in its message.
     """
 
-    logs: Floats
+    values: Floats
+    in_logs: bool
+    least: Floats  # of the plain values in each factor, zeros apart
     offsets: Ints  # where each factor starts, in the current row
     row_strides: Ints  # how far each given factor moves from one row to the next
     cursors: Ints
@@ -76,7 +80,9 @@ def cursor_strides(plan: Plan) -> Ints:
 
 
 @compiled
-def prepare(plan: Plan, logs: Floats, by_row: Flags, n: int) -> Workspace:
+def prepare(
+    plan: Plan, values: Floats, in_logs: bool, least: Floats, by_row: Flags, n: int
+) -> Workspace:
     """Lay out the factors and messages."""
     offsets = np.zeros(len(plan.scope_starts), np.int64)
     row_strides = np.zeros(len(by_row), np.int64)
@@ -91,9 +97,19 @@ def prepare(plan: Plan, logs: Floats, by_row: Flags, n: int) -> Workspace:
     cursors, state = np.zeros(len(plan.factors), np.uint32), np.zeros(len(plan.sizes), np.int64)
     widest = max([len(inputs(step, plan)) for step in range(len(plan.order))])
     strides, tile = cursor_strides(plan), np.zeros((widest + 1, TILE), np.uint32)
-    terms = np.empty((max(plan.sizes), TILE))
+    span, terms = plan.sizes.copy(), np.empty((max(plan.sizes), TILE))
     return Workspace(
-        logs, offsets, row_strides, cursors, strides, tile, state, plan.sizes.copy(), terms
+        values,
+        in_logs,
+        least,
+        offsets,
+        row_strides,
+        cursors,
+        strides,
+        tile,
+        state,
+        span,
+        terms,
     )
 
 
@@ -155,39 +171,74 @@ def multiply(step: int, cells: int, plan: Plan, work: Workspace) -> None:
     """Fill terms[state, cell] with the product of a step's inputs."""
     for state in range(work.span[plan.order[step]]):
         for cell in range(cells):
-            work.terms[state, cell] = 0.0
+            work.terms[state, cell] = 0.0 if work.in_logs else 1.0
         for k, cursor in enumerate(inputs(step, plan)):
             start = np.uint32(work.cursors[cursor] + state * work.strides[cursor, -1])
             for cell in range(cells):
-                work.terms[state, cell] += work.logs[start + work.tile[k, cell]]
+                term, value = work.terms[state, cell], work.values[start + work.tile[k, cell]]
+                work.terms[state, cell] = term + value if work.in_logs else term * value
 
 
 @inlined
-def collect(plan: Plan, work: Workspace, maximise: bool) -> None:
+def add_up(span: int, cells: int, work: Workspace, maximise: bool) -> None:
+    """Leave the sum of each cell's terms, or the largest, in the place of its first."""
+    terms = work.terms
+    if maximise or not work.in_logs:
+        for state in range(1, span):
+            for cell in range(cells):
+                one, other = terms[0, cell], terms[state, cell]
+                terms[0, cell] = max(one, other) if maximise else one + other
+        return
+    for cell in range(cells):
+        # log(sum(exp(terms))), with the largest term so far kept outside.
+        largest, scaled = terms[0, cell], 1.0
+        for state in range(1, span):
+            term = terms[state, cell]
+            if term > -np.inf:
+                ratio = np.exp(-abs(term - largest)) if largest > -np.inf else 0.0
+                scaled = scaled * ratio + 1 if term > largest else scaled + ratio
+                largest = max(largest, term)
+        terms[0, cell] = largest + np.log(scaled) if scaled > 1 else largest
+
+
+@inlined
+def share(mass: float, term: float, total: float, in_logs: bool) -> float:
+    """Return mass * term / total, where 0 / 0 is 0."""
+    if not in_logs:
+        return mass * (term / max(total, TINY))
+    # Zeros and ones are common, and exp is the dearest thing here.
+    if not mass or term == -np.inf:
+        return 0.0
+    return mass if term == total else mass * np.exp(term - total)
+
+
+@inlined
+def collect(plan: Plan, work: Workspace, maximise: bool) -> bool:
     """Run every step: message = the sum, or the maximum, of a product over one variable."""
     for step, variable in enumerate(plan.order):
+        smallest, least = 1.0, 1.0
+        for cursor in inputs(step, plan):
+            smallest *= work.least[plan.factors[cursor]]
+        if smallest < TINY and not work.in_logs:
+            return False
         outer, cells = begin(step, plan, work)
         out, k = message(step, plan), len(inputs(step, plan))
         while True:
             multiply(step, cells, plan, work)
+            add_up(work.span[variable], cells, work, maximise)
             for cell in range(cells):
-                # log(sum(exp(terms))), with the largest term so far kept outside.
-                largest, scaled = work.terms[0, cell], 1.0
-                for state in range(1, work.span[variable]):
-                    term = work.terms[state, cell]
-                    if term > -np.inf and not maximise:
-                        ratio = np.exp(-abs(term - largest)) if largest > -np.inf else 0.0
-                        scaled = scaled * ratio + 1 if term > largest else scaled + ratio
-                    largest = max(largest, term)
-                total = largest + np.log(scaled) if scaled > 1 else largest
-                work.logs[work.cursors[out] + work.tile[k, cell]] = total
+                work.values[work.cursors[out] + work.tile[k, cell]] = total = work.terms[0, cell]
+                least = min(least, total + (total == 0))
             if not advance(step, outer, plan, work):
                 break
+        work.least[plan.factors[out]] = least
+    return True
 
 
 @inlined
 def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats) -> None:
     """Run the steps backwards, sharing each message's posterior among the terms that made it."""
+    sums, masses = np.empty(TILE), np.empty(TILE)
     for step in range(len(plan.order) - 1, -1, -1):
         variable, out, last = plan.order[step], message(step, plan), len(inputs(step, plan))
         outer, cells = begin(step, plan, work)
@@ -195,13 +246,12 @@ def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats
             multiply(step, cells, plan, work)
             for cell in range(cells):
                 at = work.cursors[out] + work.tile[last, cell]
-                mass, posterior[at] = posterior[at], 0  # cleared for the next row
-                for state in range(work.span[variable]):
-                    gap = work.terms[state, cell] - work.logs[at]
-                    # Zeros and ones are common, and exp is the dearest thing here.
-                    share = 0.0 if not (mass and gap > -np.inf) else np.exp(gap) if gap else 1.0
-                    work.terms[state, cell] = mass * share
+                sums[cell], masses[cell] = work.values[at], posterior[at]
+                posterior[at] = 0  # for the next row
             for state in range(work.span[variable]):
+                for cell in range(cells):
+                    term = work.terms[state, cell]
+                    work.terms[state, cell] = share(masses[cell], term, sums[cell], work.in_logs)
                 total = 0.0
                 for cell in range(cells):
                     total += work.terms[state, cell]
@@ -215,43 +265,55 @@ def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats
 
 
 @compiled
-def log_joint(plan: Plan, logs: Floats, by_row: Flags, observed: Ints, codes: Ints) -> Floats:
+def log_joint(
+    plan: Plan,
+    values: Floats,
+    in_logs: bool,
+    least: Floats,
+    by_row: Flags,
+    observed: Ints,
+    codes: Ints,
+) -> Floats | None:
     """Return log p(targets, evidence), of shape (rows, joint states of the targets)."""
     n = codes.shape[1]
-    work = prepare(plan, logs, by_row, n)
-    last = work.logs[work.offsets[-2] :]
+    work = prepare(plan, values, in_logs, least, by_row, n)
+    last = work.values[work.offsets[-2] :]
     result = np.empty((n, len(last)))
     for row in range(n):
         enter(row, observed, codes, plan, work)
-        last.fill(-np.inf)  # an observed target rules out its other states
-        collect(plan, work, False)
+        last.fill(-np.inf if in_logs else 0)  # an observed target rules out its other states
+        if not collect(plan, work, False):
+            return None
         for cell in range(len(last)):
-            result[row, cell] = last[cell]
+            result[row, cell] = last[cell] if in_logs else np.log(last[cell])
     return result
 
 
 @compiled
 def expectations(
     plan: Plan,
-    logs: Floats,
+    values: Floats,
+    in_logs: bool,
+    least: Floats,
     by_row: Flags,
     observed: Ints,
     codes: Ints,
     weights: Floats,
     apart: bool,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats] | None:
     """Return log p(evidence) by row, and the posterior of each factor's cells and each variable.
 
     Posteriors are multiplied by the rows' weights, and summed over rows that share a cell.
     All rows share the variables' cells, unless they are kept `apart`.
     """
-    work = prepare(plan, logs, by_row, len(weights))
-    log_evidence, posterior = np.empty(len(weights)), np.zeros(len(work.logs))
-    marginals = np.zeros((len(weights) if apart else 1, len(plan.sizes), len(work.terms)))
+    work = prepare(plan, values, in_logs, least, by_row, len(weights))
+    log_evidence, posterior = np.empty(len(weights)), np.zeros(len(values))
+    marginals = np.zeros((len(weights) if apart else 1, len(plan.sizes), max(plan.sizes)))
     for row in range(len(weights)):
         enter(row, observed, codes, plan, work)
-        collect(plan, work, False)
-        log_evidence[row] = work.logs[-1]
+        if not collect(plan, work, False):
+            return None
+        log_evidence[row] = values[-1] if in_logs else np.log(values[-1])
         if log_evidence[row] > -np.inf:
             posterior[-1] = weights[row]
             distribute(plan, work, posterior, marginals[row if apart else 0])
@@ -260,15 +322,22 @@ def expectations(
 
 @compiled
 def best_states(
-    plan: Plan, logs: Floats, by_row: Flags, observed: Ints, codes: Ints
-) -> tuple[float, Ints]:
+    plan: Plan,
+    values: Floats,
+    in_logs: bool,
+    least: Floats,
+    by_row: Flags,
+    observed: Ints,
+    codes: Ints,
+) -> tuple[float, Ints] | None:
     """Return the log-probability of one row's most probable completion, and its states."""
-    work = prepare(plan, logs, by_row, 1)
+    work = prepare(plan, values, in_logs, least, by_row, 1)
     enter(0, observed, codes, plan, work)
-    collect(plan, work, True)
+    if not collect(plan, work, True):
+        return None
     for step in range(len(plan.order) - 1, -1, -1):
         variable = plan.order[step]
         multiply(step, begin(step, plan, work)[1], plan, work)
         work.state[variable] += work.terms[: work.span[variable], 0].argmax()
         work.span[variable] = 1
-    return work.logs[-1], work.state
+    return values[-1] if in_logs else np.log(values[-1]), work.state

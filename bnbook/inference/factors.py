@@ -5,9 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from bnbook.arrays import log
 from bnbook.cpds import CPD, ContinuousCPD
 from bnbook.inference.answers import Mixture
 from bnbook.statistics import Counts, Statistic
@@ -22,6 +24,8 @@ class Factor(ABC):
     width = 1  # how many numbers it takes to work out one cell
     fixed_cells = 0  # and how many besides, however few the rows
     logs: Floats  # flat, the last variable varying fastest
+    probs: Floats | None = None  # the same without logarithms, if that loses nothing
+    least = 1.0  # of those, zeros apart
 
     def __init__(self, variables: Iterable[Variable], numbers: Mapping[str, int]) -> None:
         self.variables = tuple(variables)
@@ -34,10 +38,13 @@ class Factor(ABC):
 
 
 class TableFactor(Factor):
-    """A table, or one for each row."""
+    """A table. In place of its own numbers it may take `logs`, or some for each row."""
 
-    def __init__(self, cpd: CPD, numbers: Mapping[str, int], logs: Floats) -> None:
+    def __init__(self, cpd: Any, numbers: Mapping[str, int], logs: Floats | None = None) -> None:
         super().__init__(cpd.family.members, numbers)
+        if logs is None:
+            self.probs, logs = cpd.probs.ravel(), log(cpd.probs)
+            self.least = float(self.probs[self.probs > 0].min())
         self.by_row, self.logs = logs.ndim > len(self.shape), logs.ravel()
 
     def statistics(self, posterior: Floats) -> dict[str, Statistic]:

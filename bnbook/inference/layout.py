@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from bnbook.arrays import log
 from bnbook.cpds import Input, LinearGaussian, Table
 from bnbook.inference.factors import Factor, TableFactor
 from bnbook.labels import state_index
@@ -25,9 +24,9 @@ class Layout:
         # Continuous nodes are in no factor's scope. The last entry is the plan's dummy variable.
         self.sizes = np.array([len(cpd.states or [0]) for cpd in self.cpds.values()] + [1])
         self.tables: dict[str, Factor] = {
-            name: TableFactor(cpd, self.numbers, log(cpd.probs))
+            name: TableFactor(cpd, self.numbers)
             for name, cpd in self.cpds.items()
-            if isinstance(cpd, Table) and cpd.probs is not None
+            if isinstance(cpd, Table)
         }
         self.gaussians = {n: cpd for n, cpd in self.cpds.items() if isinstance(cpd, LinearGaussian)}
         # The parents that cannot be summed or integrated out of each node's CPD.
