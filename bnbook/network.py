@@ -1,7 +1,6 @@
 """The network: a directed acyclic graph with a CPD at each node."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from bnbook import graph
 from bnbook.cpds import CPD, Input, Table
-from bnbook.cpds.declarations import as_names
+from bnbook.cpds.declarations import as_names, repeats
 from bnbook.cpds.sharing import share
 from bnbook.errors import check_size, listing, suggestion, unknown
 from bnbook.types import Immutable
@@ -68,7 +67,7 @@ class Network(Immutable):
         self.shared = tuple(self.known(group) for group in shared)
         if not all(self.shared):
             raise ValueError("A shared group needs at least one node.")
-        if repeated := _repeats(name for group in self.shared for name in group):
+        if repeated := repeats([name for group in self.shared for name in group]):
             raise ValueError(f"{listing(repeated)} cannot be in two shared groups. Merge them.")
         for group in self.shared:
             self._cpds.update(zip(group, share([self[name] for name in group]), strict=True))
@@ -201,7 +200,7 @@ class Network(Immutable):
 def _size(cpd: CPD) -> int:
     """Count the numbers in a CPD's parameters. A table's count before it is fitted, too."""
     if isinstance(cpd, Table):
-        return math.prod(member.size for member in cpd.family.members)
+        return math.prod(cpd.family.shape)
     return sum(getattr(getattr(cpd, name), "size", 0) for name in cpd.parameter_names)
 
 
@@ -225,13 +224,6 @@ def _values(variable: Variable) -> str:
     if variable.states is None:
         return "a number" if variable.size == 1 else f"{variable.size} numbers"
     return ", ".join(map(str, variable.states)) or "states from the data"
-
-
-def _repeats(names: Iterable[str]) -> list[str]:
-    names = list(names)
-    if len(set(names)) == len(names):
-        return []
-    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def _check_kinds(cpds: Mapping[str, CPD]) -> None:
@@ -263,6 +255,6 @@ def _check_graph(cpds: Mapping[str, CPD]) -> None:
 
 
 def _check_columns(variables: Iterable[Variable]) -> None:
-    names = (name for v in variables for name in {v.name, *v.columns})
-    if repeated := _repeats(names):
+    names = [name for v in variables for name in {v.name, *v.columns}]
+    if repeated := repeats(names):
         raise ValueError(f"Two nodes use the name {listing(repeated)} for themselves or a column.")

@@ -22,16 +22,14 @@ class Variable:
     name: str
     states: tuple[State, ...] | None  # None if continuous; empty until data supplies them
     columns: tuple[str, ...]
+    discrete: bool = field(init=False, repr=False, compare=False)
+    size: int = field(init=False, repr=False, compare=False)  # of the states, or of the vector
 
-    @property
-    def discrete(self) -> bool:
-        """Whether the variable has states."""
-        return self.states is not None
-
-    @property
-    def size(self) -> int:
-        """The number of states, or the length of the vector."""
-        return len(self.columns if self.states is None else self.states)
+    def __post_init__(self) -> None:
+        discrete = self.states is not None
+        vars(self).update(
+            discrete=discrete, size=len(self.states or ()) if discrete else len(self.columns)
+        )
 
     @cached_property
     def codes(self) -> dict[State, int]:
@@ -83,30 +81,39 @@ def flat_index(codes: Sequence[Ints], shape: Sequence[int], n: int) -> Ints:
 
 @dataclass(frozen=True)
 class Family:
-    """A node and its parents: all that one CPD concerns."""
+    """A node and its parents: all that one CPD concerns.
+
+    Attributes
+    ----------
+    members, shape
+        The parents and then the node, and the size of each.
+    parent_shape
+        The number of states of each discrete parent.
+    """
 
     node: Variable
     parents: tuple[Variable, ...]
+    members: tuple[Variable, ...] = field(init=False, repr=False, compare=False)
+    shape: tuple[int, ...] = field(init=False, repr=False, compare=False)
+    parent_shape: tuple[int, ...] = field(init=False, repr=False, compare=False)
 
-    @property
-    def members(self) -> tuple[Variable, ...]:
-        """The parents, then the node."""
-        return (*self.parents, self.node)
-
-    @property
-    def parent_shape(self) -> tuple[int, ...]:
-        """The number of states of each discrete parent."""
-        return tuple(parent.size for parent in self.parents if parent.discrete)
+    def __post_init__(self) -> None:
+        members = (*self.parents, self.node)
+        vars(self).update(
+            members=members,
+            shape=tuple([member.size for member in members]),
+            parent_shape=tuple([parent.size for parent in self.parents if parent.discrete]),
+        )
 
     @property
     def settled(self) -> bool:
         """Whether every discrete member's states are known."""
-        return all(member.size for member in self.members)
+        return all(self.shape)
 
     def describe(self, cell: Iterable[int] = ()) -> str:
         """Name the node, and one state of each discrete parent, for use in a message."""
-        discrete = [parent for parent in self.parents if parent.states]
-        given = [f"{p.name} = {list(p.codes)[i]!r}" for p, i in zip(discrete, cell, strict=False)]
+        discrete = (parent for parent in self.parents if parent.states)
+        given = [f"{p.name} = {list(p.codes)[i]!r}" for i, p in zip(cell, discrete, strict=False)]
         return repr(self.node.name) + (f" given {', '.join(given)}" if given else "")
 
 

@@ -14,6 +14,8 @@ from bnbook.statistics import Rows, Statistic
 from bnbook.types import Array, Floats, Immutable, Ints, State
 from bnbook.variables import Data, Family, Variable
 
+CACHED_ROWS = 2**15  # so many draws stay in the cache until they are used
+
 
 class CPD(Immutable, ABC):
     """The distribution of one node given its parents.
@@ -152,8 +154,13 @@ class DiscreteCPD(CPD):
         """Count how many cumulative sums of probs[row] a uniform number has passed."""
         edges = np.cumsum(probs.T, axis=0)
         edges /= edges[-1]  # rounding must leave no room for a last state of probability zero
-        uniform = rng.random(len(rows))
         codes = np.zeros(len(rows), self.family.node.code_type)
-        for edge in edges[:-1]:
-            codes += uniform >= edge.take(rows)
+        for start in range(0, len(rows), CACHED_ROWS):
+            part = slice(start, start + CACHED_ROWS)
+            own = rows[part].astype(np.intp)
+            uniform = rng.random(len(own))
+            for edge in edges[:-1]:
+                codes[part] += (uniform >= (edge.take(own) if len(edge) > 1 else edge)).view(
+                    np.int8
+                )
         return codes

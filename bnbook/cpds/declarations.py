@@ -1,7 +1,7 @@
 """Checks on the names, states and numbers that a user writes into a CPD."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +12,25 @@ from bnbook.variables import Family
 
 
 def _distinct(kind: str, items: Iterable[State]) -> tuple[State, ...]:
-    if isinstance(items, str | Set) or not isinstance(items, Iterable):
+    if isinstance(items, (str, Set)) or not isinstance(items, Iterable):
         raise ValueError(f"Give the {kind} as a list, in a definite order, not as {items!r}.")
-    items = tuple(item.item() if isinstance(item, np.generic) else item for item in items)
-    if odd := [i for i in items if not isinstance(i, str | int | float) or i != i]:
-        raise ValueError(f"The {kind} must be text, numbers or booleans, unlike {listing(odd)}.")
-    if len(set(items)) < len(items):
-        repeated = [item for item, count in Counter(items).items() if count > 1]
+    items = tuple(items)
+    if not set(map(type, items)) <= {str, int}:
+        items = tuple(item.item() if isinstance(item, np.generic) else item for item in items)
+        if odd := [i for i in items if not isinstance(i, str | int | float) or i != i]:
+            raise ValueError(
+                f"The {kind} must be text, numbers or booleans, unlike {listing(odd)}."
+            )
+    if repeated := repeats(items):
         raise ValueError(f"The {kind} {listing(items)} repeat {listing(repeated)}.")
     return items
+
+
+def repeats(items: Collection[State]) -> list[State]:
+    """List the items that occur more than once."""
+    if len(set(items)) == len(items):
+        return []
+    return [item for item, count in Counter(items).items() if count > 1]
 
 
 def as_states(states: Iterable[State] | None) -> tuple[State, ...]:
@@ -30,6 +40,8 @@ def as_states(states: Iterable[State] | None) -> tuple[State, ...]:
 
 def as_names(kind: str, names: str | Sequence[str]) -> tuple[str, ...]:
     """Check one name, or a list of them."""
+    if isinstance(names, tuple) and not names:
+        return ()
     items = _distinct(kind, [names] if isinstance(names, str) else names)
     if odd := [item for item in items if not isinstance(item, str)]:
         raise ValueError(f"The {kind} must be named by strings, unlike {listing(odd)}.")

@@ -69,7 +69,7 @@ class Table(DiscreteCPD):
                 f"The table of {family.describe()} cannot have the continuous parent "
                 f"{listing(continuous)}. Use bn.Softmax or bn.Tree for this node."
             )
-        shape = tuple(member.size for member in family.members)
+        shape = family.shape
         remedy = "Give it fewer parents or states, or use bn.Tree or bn.Softmax."
         check_size(math.prod(shape), f"The table of {family.describe()}", remedy)
         if self.probs is None:
@@ -98,7 +98,7 @@ class Table(DiscreteCPD):
 
     def sample(self, data: Data, rng: np.random.Generator) -> Ints:
         """Draw from the row for the parents' state."""
-        return self._draw(self.rows, data.cells(self.family.parents).astype(np.intp), rng)
+        return self._draw(self.rows, data.cells(self.family.parents), rng)
 
     def statistics(self, data: Data) -> Counts:
         """Count the rows in each cell."""

@@ -1,30 +1,26 @@
 """Reading BIF. docs/files.md describes the dialects that are understood."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from bnbook.cpds import Table
 from bnbook.cpds.declarations import as_states
 from bnbook.errors import NodeError, check_size, unknown
-from bnbook.files.bif_scanner import Scanner
+from bnbook.files.bif_scanner import Scanner, split
 from bnbook.network import Network
-from bnbook.types import Floats
+from bnbook.types import Floats, frozen
 from bnbook.variables import Family, Variable
 
-TABLE, DEFAULT = "table", "default"
 
-
-@dataclass
-class Block:
-    """A probability block as written. Each entry has its position in the text and its numbers."""
+class Block(NamedTuple):
+    """A probability block. Its rows stay in the text until the variables are known."""
 
     position: int
     parents: list[str]
-    entries: dict[str | tuple[str, ...], tuple[int, list[str]]] = field(default_factory=dict)
+    runs: list[slice]  # of rows
+    entries: dict[str, tuple[int, list[str]]]  # "table" and "default": position and numbers
 
 
 def parse_bif(text: str) -> Network:
@@ -42,8 +38,8 @@ class Reader(Scanner):
         self.blocks: dict[str, Block] = {}
         self.cells = 0
         sections = {"network": self._header, "variable": self._variable, "probability": self._block}
-        while not (self.finished and self.variables):
-            sections[self.keyword(*sections)]()
+        while self.position < len(self.text) or not self.variables:
+            sections[self.choose(*sections)]()
         tables = {name: self._table(name, block) for name, block in self.blocks.items()}
         for name, position in self.positions.items():
             if name not in self.blocks:
@@ -53,26 +49,16 @@ class Reader(Scanner):
         except NodeError as error:
             raise self.error(error, self.blocks[error.node].position) from None
 
-    @contextmanager
-    def _blaming(self, position: int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise self.error(error, position) from None
-
     def _header(self) -> None:
-        self.words()
-        self.expect("{")
-        while not self.accept("}"):
-            self.keyword("property")
-            self.skip_statement()
+        self.expect("WORDS {")
+        while self.choose("property", "}") != "}":
+            self.expect("TEXT ;")
 
     def _variable(self) -> None:
-        position, name = self.position, self.word()
-        self.expect("{")
-        while not self.accept("}"):
-            if self.keyword("type", "property") == "property":
-                self.skip_statement()
+        position, name = self.position, self.expect("NAME {")[0].strip('"')
+        while (kind := self.choose("type", "property", "}")) != "}":
+            if kind == "property":
+                self.expect("TEXT ;")
             elif name in self.variables:
                 raise self.error(f"The variable {name!r} is declared twice.", position)
             else:
@@ -81,92 +67,81 @@ class Reader(Scanner):
             raise self.error(f"The variable {name!r} has no type.", position)
 
     def _states(self, name: str) -> Variable:
-        position = self.position
-        self.keyword("discrete")
-        self.expect("[")
-        size = self.word()
-        self.expect("]")
-        self.expect("{")
-        states = self.words()
-        self.expect("}")
-        self.expect(";")
-        with self._blaming(position):
-            if size != str(len(states)) or not states:
-                raise ValueError(f"{name!r} declares {size} states and lists {len(states)}.")
+        position, (size, words) = self.position, self.expect("discrete [ NAME ] { WORDS } ;")
+        states = tuple(split(words))
+        if size.strip('"') != str(len(states)) or not states:
+            raise self.error(f"{name!r} declares {size} states and lists {len(states)}.", position)
+        try:
             return Variable(name, as_states(states), (name,))
+        except ValueError as error:
+            raise self.error(error, position) from None
 
     def _block(self) -> None:
-        position = self.position
-        self.expect("(")
-        name = self.word()
-        self.accept("|")
-        if name in self.blocks:
+        position, (name, parents) = self.position, self.expect("( NAME BAR WORDS ) {")
+        if (name := name.strip('"')) in self.blocks:
             raise self.error(f"{name!r} has two probability blocks.", position)
-        block = self.blocks[name] = Block(position, self.words())
-        self.expect(")")
-        self.expect("{")
-        for position, key, numbers in self._entries():
-            if key in block.entries:
-                raise self.error(f"{name!r} has the entry {key!r} twice.", position)
-            block.entries[key] = position, numbers
-
-    def _entries(self) -> Iterator[tuple[int, str | tuple[str, ...], list[str]]]:
+        block = self.blocks[name] = Block(position, split(parents), [], {})
         while True:
-            yield from self.rows()
             position = self.position
-            if self.accept("}"):
+            if self.expect("ROWS")[0]:
+                block.runs.append(slice(position, position := self.position))
+            kind = self.choose("table", "default", "property", "(", "}")
+            if kind == "}":
                 return
-            if (kind := self.keyword(TABLE, DEFAULT, "property")) == "property":
-                self.skip_statement()
+            if kind in block.entries:
+                raise self.error(f"{name!r} has the entry {kind!r} twice.", position)
+            if kind == "(":
+                self.expect("WORDS ) WORDS ;")  # not one of the ROWS, so this finds its fault
+            elif kind == "property":
+                self.expect("TEXT ;")
             else:
-                yield position, kind, self.words()
-                self.expect(";")
+                block.entries[kind] = position, split(self.expect("WORDS ;")[0])
 
     def _table(self, name: str, block: Block) -> Table:
-        with self._blaming(block.position):
+        try:
             for member in name, *block.parents:
                 if member not in self.variables:
                     raise unknown("variable", member, self.variables)
-            family = Family(
-                self.variables[name], tuple(map(self.variables.__getitem__, block.parents))
-            )
+            family = Family(self.variables[name], tuple(self.variables[p] for p in block.parents))
+            table = Table(family.node.states, block.parents)
             # A default row can describe a huge table in a few bytes.
-            self.cells += math.prod(member.size for member in family.members)
+            self.cells += math.prod(family.shape)
             check_size(self.cells, f"With {name!r}, the network", "Give its nodes fewer parents.")
-            if TABLE in block.entries and len(block.entries) > 1:
+            if "table" in block.entries and len(block.entries) + len(block.runs) > 1:
                 raise ValueError(f"{name!r} has both a table and single rows.")
-        probs = self._whole(family, block) if TABLE in block.entries else self._rows(family, block)
-        with self._blaming(block.position):
-            return Table(family.node.states, block.parents, probs)
+        except ValueError as error:
+            raise self.error(error, block.position) from None
+        read = self._whole if "table" in block.entries else self._rows
+        return table.replace(probs=frozen(read(family, block)))
 
     def _whole(self, family: Family, block: Block) -> Floats:
         """Read a table, in which the node's own state varies slowest."""
-        shape = (family.node.size, *family.parent_shape)
-        numbers = self._numbers(family, *block.entries[TABLE], math.prod(shape))
-        return np.moveaxis(np.reshape(numbers, shape), 0, -1)
+        numbers = self._numbers(family, *block.entries["table"], math.prod(family.shape))
+        return np.array(numbers).reshape(family.node.size, -1).T.reshape(family.shape)
 
     def _rows(self, family: Family, block: Block) -> Floats:
-        size = family.node.size
-        probs, given = np.zeros((*family.parent_shape, size)), np.zeros(family.parent_shape, bool)
-        if DEFAULT in block.entries:
-            probs[...], given[...] = self._numbers(family, *block.entries.pop(DEFAULT), size), True
+        """Read the rows by columns. If that fails, go through them one by one for the fault."""
+        probs, p = np.empty(family.shape), len(family.parents)
+        width = p + family.node.size + 2
+        tokens = split(" ".join([self.text[run] for run in block.runs]))
+        columns, n = [tokens[i::width] for i in range(width)], len(tokens) // width
+        if default := block.entries.get("default"):
+            probs[...] = self._numbers(family, *default, family.node.size)
         try:
-            members = zip(
-                family.parents, zip(*block.entries, strict=True), strict=bool(block.entries)
-            )
-            cells = tuple([parent.codes[state] for state in states] for parent, states in members)
-            numbers = np.array([words for _, words in block.entries.values()], float)
-            if block.entries:
-                probs[cells], given[cells] = numbers.reshape(len(block.entries), size), True
+            codes = [[v.codes[state] for state in columns[i]] for i, v in enumerate(family.parents)]
+            numbers = np.array(columns[p + 1 : -1], float).T
         except (KeyError, ValueError):
-            for states, (position, words) in block.entries.items():  # find the row at fault
-                if fault := _fault(family, tuple(states)):
-                    raise self.error(fault, position) from None
-                self._numbers(family, position, words, size)
-            raise
-        if not given.all():
-            missing = family.describe(map(int, np.unravel_index(given.argmin(), given.shape)))
+            raise self._fault(family, block) from None
+        cells = set(zip(*codes, strict=False)) if p else {()} if n else set()
+        if columns[p] != [")"] * n or columns[-1] != [";"] * n or len(cells) != n:
+            raise self._fault(family, block)
+        if not default and n < probs.size // family.node.size:
+            missing = family.describe(
+                next(c for c in np.ndindex(probs.shape[:-1]) if c not in cells)
+            )
             raise self.error(f"There is no row for {missing}, and no default.", block.position)
+        if n:
+            probs[tuple(codes)] = numbers
         return probs
 
     def _numbers(self, family: Family, position: int, words: list[str], count: int) -> list[float]:
@@ -178,13 +153,18 @@ class Reader(Scanner):
         except ValueError as error:
             raise self.error(f"In the table of {family.describe()}, {error}.", position) from None
 
-
-def _fault(family: Family, states: tuple[str, ...]) -> object:
-    if len(states) != len(family.parents):
-        return (
-            f"{family.describe()} has {len(family.parents)} parents, but this row names {states}."
-        )
-    for parent, state in zip(family.parents, states, strict=False):
-        if state not in parent.codes:
-            return unknown("state", state, parent.codes, f" of {parent.name!r}")
-    return None
+    def _fault(self, family: Family, block: Block) -> ValueError:
+        what, seen = family.describe(), set[tuple[str, ...]]()
+        for position, states, words in (row for run in block.runs for row in self.rows(run)):
+            if len(states) != len(family.parents):
+                message = f"{what} has {len(family.parents)} parents, but this row names {states}."
+                return self.error(message, position)
+            for parent, state in zip(family.parents, states, strict=True):
+                if state not in parent.codes:
+                    where = f" of {parent.name!r}"
+                    return self.error(unknown("state", state, parent.codes, where), position)
+            if tuple(states) in seen:
+                return self.error(f"{what} has the row {states} twice.", position)
+            seen.add(tuple(states))
+            self._numbers(family, position, words, family.node.size)
+        raise AssertionError("Rows that are each right are right together.")

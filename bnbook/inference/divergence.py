@@ -69,7 +69,7 @@ def _log_table(cpd: CPD) -> Floats:
     """Return log p(node | parents), with an axis for each member of the family."""
     if isinstance(cpd, Table):
         return log(np.asarray(cpd.probs))
-    shape = [member.size for member in cpd.family.members]
+    shape = cpd.family.shape
     cells = np.prod(shape, dtype=float) * len(shape)
     check_size(cells, f"The table of {cpd.family.describe()}", "Estimate it from samples.")
     return cpd.log_prob(completions(Data(1), cpd.family.members)[1]).reshape(shape)

@@ -36,7 +36,7 @@ class K2(TablePrior):
 
     def pseudo_counts(self, family: Family) -> Floats:
         """Put the count in every cell."""
-        return np.full([member.size for member in family.members], float(self.count))
+        return np.full(family.shape, float(self.count))
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ class BDeu(TablePrior):
 
     def pseudo_counts(self, family: Family) -> Floats:
         """Divide the strength among the cells."""
-        shape = [member.size for member in family.members]
+        shape = family.shape
         return np.full(shape, self.strength / math.prod(shape))
