@@ -1,7 +1,9 @@
 """Finding a network's columns in a DataFrame."""
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable
+from difflib import SequenceMatcher
 
 import pandas as pd
 
@@ -9,6 +11,8 @@ from bnbook.errors import listing, suggestion
 from bnbook.labels import spelling
 from bnbook.network import Network
 from bnbook.variables import Variable
+
+ALIKE = 0.8  # the share of their letters that a word and its misspelling have in common
 
 
 def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
@@ -24,7 +28,7 @@ def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
         )
     wanted = dict.fromkeys(column for name in net for column in net.variable(name).columns)
     found: dict[str, Hashable] = {}
-    spare: dict[str, Hashable] = {}
+    spare: list[Hashable] = []
     for heading in rows.columns.tolist():
         column = heading if heading in wanted else str(heading).strip()
         if column in found:
@@ -32,14 +36,12 @@ def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
         if column in wanted:
             found[column] = heading
         else:
-            spare[_roughly(column)] = heading
-    for column in wanted:
-        if spare and column not in found and _roughly(column) in spare:
-            raise ValueError(
-                f"There is no column {column!r}, but there is {spare[_roughly(column)]!r}. "
-                "Rename that column to use it, or drop it."
-            )
-        if column not in found and column in rows.index.names:
+            spare.append(heading)
+    absent = [column for column in wanted if column not in found]
+    if absent and spare:
+        _check_near_misses(absent, spare)
+    for column in absent:
+        if column in rows.index.names:
             raise ValueError(f"{column!r} is the index, not a column. Call rows.reset_index().")
     if spare and not found:
         raise ValueError(
@@ -51,9 +53,29 @@ def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
     return found
 
 
-def _roughly(heading: str) -> str:
-    """Reduce a heading so that "Body mass", "body.mass" and "body_mass" are alike."""
-    return re.sub(r"(?<=\w)[ _.-]+(?=[^\W\d])", " ", str(spelling(heading)))
+def _check_near_misses(absent: list[str], spare: list[Hashable]) -> None:
+    """Refuse a spare heading that has an absent column's words, give or take a slip in each."""
+    by_outline = defaultdict(list)
+    for heading in spare:
+        by_outline[_outline(_words(heading))].append(heading)
+    for column in absent:
+        for heading in by_outline.get(_outline(_words(column)), ()):
+            pairs = zip(_words(column), _words(heading), strict=True)
+            if all(SequenceMatcher(None, *pair).ratio() >= ALIKE for pair in pairs):
+                raise ValueError(
+                    f"There is no column {column!r}, but there is {heading!r}. "
+                    "Rename that column to use it, or drop it."
+                )
+
+
+def _words(heading: Hashable) -> list[str]:
+    """Split a heading so that "Body mass", "body.mass" and "body_mass" are alike."""
+    return re.split(r"(?<=\w)[ _.-]+(?=[^\W\d])", str(spelling(heading)))
+
+
+def _outline(words: list[str]) -> tuple[str, ...]:
+    """Keep what a slip leaves alone: initials, short words and words with digits."""
+    return tuple(word[0] if len(word) > 3 and word.isalpha() else word for word in words)
 
 
 def no_column(variable: Variable, rows: pd.DataFrame, remedy: str) -> ValueError:

@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -166,6 +167,33 @@ def test_an_absent_column_is_named_with_the_nearest_one():
 def test_columns_that_would_be_silently_ignored_are_refused(rows, message):
     with pytest.raises(ValueError, match=message):
         bn.predict_proba(ASIA, rows, "lung")
+
+
+@pytest.mark.parametrize("heading", ["speceis", "specie", "Spcies", "speciess"])
+def test_a_misspelt_column_does_not_make_its_node_hidden(heading):
+    species = bn.Table(["Adelie", "Chinstrap", "Gentoo"])
+    net = bn.Network({"species": species, "body_mass_g": bn.LinearGaussian(["species"])})
+    rows = bn.datasets.penguins()
+    misspelt = rows.rename(columns={"species": heading})
+    for call in partial(bn.fit, net), partial(bn.log_prob, bn.fit(net, rows)):
+        with pytest.raises(ValueError, match=f"no column 'species', but there is '{heading}'"):
+            call(misspelt)
+
+
+@pytest.mark.parametrize(
+    ("node", "heading"),
+    [
+        ("height", "weight"),
+        ("sensor_a", "sensor_b"),
+        ("feature10", "feature11"),
+        ("cluster", "cluster_true"),
+        ("pickup_latitude", "pickup_longitude"),
+    ],
+)
+def test_a_column_that_is_only_a_relative_is_ignored(node, heading):
+    net = bn.Network({name: bn.Table([0, 1], probs=[0.25, 0.75]) for name in (node, "seen")})
+    scores = bn.log_prob(net, pd.DataFrame({heading: [0], "seen": [1]}))
+    assert scores.tolist() == pytest.approx([np.log(0.75)])
 
 
 def test_spaces_around_a_heading_do_not_matter():

@@ -223,8 +223,8 @@ def test_running_out_of_rounds_is_reported():
 
 def test_a_node_that_no_row_can_teach_is_refused():
     net = bn.Network({"A": bn.Table(), "cough": bn.Table(["y", "n"], ["A"])})
-    with pytest.raises(ValueError, match=r"no column 'cough'. Did you mean 'coughs'"):
-        bn.fit(net, pd.DataFrame({"A": ["a"], "coughs": ["y"]}))
+    with pytest.raises(ValueError, match=r"no column 'cough'. Did you mean 'coughing'"):
+        bn.fit(net, pd.DataFrame({"A": ["a"], "coughing": ["y"]}))
     with pytest.raises(ValueError, match="'waiting' is blank in every row"):
         bn.fit(mixture(), FAITHFUL.assign(waiting=np.nan))
 
