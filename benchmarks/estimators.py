@@ -142,7 +142,11 @@ def _pca(X: Floats, ours: Any = models.PCA) -> Rivals:
 
 def _factors(X: Floats) -> Rivals:
     k, peer = _components(X), decomposition.FactorAnalysis
-    peers = {name: [peer(k, svd_method=name)] for name in ("randomized", "lapack")}
+    # Its default tolerance comes first, as that is looser than any on the ladder.
+    peers = {
+        name: [peer(k, svd_method=name), *_ladder(peer, n_components=k, svd_method=name)]
+        for name in ("randomized", "lapack")
+    }
     return models.FactorAnalysis(k), peers
 
 
