@@ -2,6 +2,7 @@
 
 import contextvars
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -22,7 +23,8 @@ _limiting = threading.Lock()
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """Find the loaded copies of BLAS. SciPy brings its own."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -39,8 +41,9 @@ def blas_on_one_thread() -> Iterator[int]:
         yield 1
         return
     try:
-        threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
-        with _blas().limit(limits=1):
+        blas = _blas("scipy.linalg" in sys.modules)
+        threads = min((library.num_threads for library in blas.lib_controllers), default=1)
+        with blas.limit(limits=1):
             yield threads
     finally:
         _limiting.release()

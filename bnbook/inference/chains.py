@@ -44,19 +44,32 @@ class Chain(NamedTuple):
         scores = self._in_parts(x, lambda part, _: self._forward(part)[0])
         return float((x.weights * np.concatenate(scores)).sum())
 
-    def smooth(self, x: Sequences) -> tuple[float, Floats, Floats]:
-        """Return log p(x), each step's p(z_t | x) and the expected transitions, all weighted."""
-        from bnbook.inference.chain_loops import backward
-
+    def smooth(self, x: Sequences) -> tuple[float, Floats]:
+        """Return log p(x) and each step's p(z_t | x), both weighted."""
         beliefs = np.empty(self._shape(x))
 
-        def work(part: Sequences, steps: slice) -> tuple[Floats, Floats]:
-            scores, found = self._forward(part, beliefs[steps])
-            return scores, backward(*found)
+        def keep(part: Sequences, steps: slice, own: Floats, transitions: Floats) -> None:
+            beliefs[steps] = own
 
-        parts, transitions = zip(*self._in_parts(x, work), strict=True)
+        return self.each_smoothed(x, keep)[0], beliefs
+
+    def each_smoothed(
+        self, x: Sequences, use: Callable[[Sequences, slice, Floats, Floats], Any]
+    ) -> tuple[float, tuple[Any, ...]]:
+        """Return log p(x), and use(part, its steps, beliefs, transitions) for each part of x."""
+        from bnbook.inference.chain_loops import backward
+
+        def work(part: Sequences, steps: slice) -> tuple[Floats, Any]:
+            scores, found = self._forward(part)
+            if not scores.min() > -np.inf:
+                return scores, None
+            beliefs, transitions = found[1], backward(*found)
+            del found
+            return scores, use(part, steps, beliefs, transitions)
+
+        parts, used = zip(*self._in_parts(x, work), strict=True)
         x.check_possible(scores := np.concatenate(parts))
-        return float((x.weights * scores).sum()), beliefs, sum(transitions[1:], transitions[0])
+        return float((x.weights * scores).sum()), used
 
     def most_probable(self, x: Sequences) -> tuple[float, Ints]:
         """Return the largest log p(x, z), and the states z that reach it."""
@@ -93,7 +106,7 @@ class Chain(NamedTuple):
 
         (n, k), count = self._shape(x), len(x.weights)
         least = 4 * len(self.emission.states or ()) * count // n  # each part reads the whole table
-        return over_chunks(part, count, n * k // count, combine=operator.add, least=least)
+        return over_chunks(part, count, 2 * n * k // count, combine=operator.add, least=least)
 
     def _logs(self, x: Sequences) -> tuple[Floats, Ints]:
         """Return log p(x | z) with a row for each state, and the column that each step uses."""
@@ -101,14 +114,12 @@ class Chain(NamedTuple):
             return log(self.emission.rows), x.values
         return self.emission.cell_log_densities(x.values).T, np.arange(len(x.values))
 
-    def _forward(
-        self, x: Sequences, beliefs: Floats | None = None
-    ) -> tuple[Floats, tuple[Any, ...]]:
+    def _forward(self, x: Sequences) -> tuple[Floats, tuple[Any, ...]]:
         """Return each sequence's log p(x), and what the backward pass needs."""
         from bnbook.inference.chain_loops import forward
 
         (logs, columns), moves = self._logs(x), self.transition.probs
-        beliefs = np.empty(self._shape(x)) if beliefs is None else beliefs
+        beliefs = np.empty(self._shape(x))
         logs -= (peaks := logs.max(axis=0, initial=LOWEST))
         found = forward(self.start.probs, moves, logs, np.exp(logs), columns, x.bounds, beliefs)
         predicted, steps = found

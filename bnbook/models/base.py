@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from bnbook.cpds import CPD
 from bnbook.errors import check_range, unknown
 from bnbook.network import Network
+from bnbook.parallel import over_chunks
 from bnbook.statistics.moments import NotFinite
 from bnbook.types import Array, Floats, Ints, State
 
@@ -39,8 +40,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         name = getattr(y, "name", None)
         rows: Any = X
         if _is_ready(X, 2, checks) and _is_ready(y, 1, checks) and rows.shape[:1] == np.shape(y):
-            self.n_features_in_ = rows.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
+            self._unlabelled(X)
         else:
             rows, y = validate_data(self, X, y, **DEFAULT_CHECKS | checks)
         self._target = self._unused(name if isinstance(name, str) else "y")
@@ -48,8 +48,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _unlabelled(self, X: ArrayLike) -> Floats:
         """Check a training set that has no target. NaN and infinity are left to the caller."""
-        ready = _is_ready(X, 2, {})
-        return np.asarray(validate_data(self, X, skip_check_array=ready, **DEFAULT_CHECKS))
+        if _is_ready(X, 2, {}):
+            self.n_features_in_ = np.shape(X)[1]
+            self.__dict__.pop("feature_names_in_", None)
+            return np.asarray(X)
+        return np.asarray(validate_data(self, X, **DEFAULT_CHECKS))
 
     def _features(self, X: ArrayLike, **checks: Any) -> Floats:
         """Check rows to be predicted."""
@@ -118,7 +121,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         codes, self.classes_ = pd.factorize(labels, sort=True)
         if self.classes_.dtype.kind not in "biuU":
             check_classification_targets(self.classes_.repeat(3))  # the distinct labels are enough
-        return X, codes
+        return X, codes.astype(np.min_scalar_type(-len(self.classes_) - 1))
 
     @property
     def _states(self) -> list[State]:
@@ -175,3 +178,19 @@ def row_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must not be negative, and its weights cannot all be zero.")
     return np.asarray(weights)
+
+
+def projected(rows: Floats, centre: Floats, axes: Floats, far: bool, order: Any = "C") -> Floats:
+    """Return (rows - centre) @ axes. Centring last is quicker, but cancels if that is `far`."""
+    result = np.empty((len(rows), axes.shape[1]), order=order)
+
+    def centred_first(part: slice) -> None:
+        result[part] = (rows[part] - centre) @ axes
+
+    with np.errstate(invalid="ignore"):  # the result will show it
+        if far:
+            over_chunks(centred_first, *rows.shape, least=axes.shape[1])
+        else:
+            np.matmul(rows, axes, out=result)
+            result -= centre @ axes
+    return result

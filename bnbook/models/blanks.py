@@ -23,3 +23,9 @@ class TakesBlanks(Estimator):
             return False
         self._finite(np.where(blank := np.isnan(rows), 0, rows))
         return bool(blank.any())
+
+    def _check_columns(self, rows: Floats) -> None:
+        """Refuse infinity, and a column with nothing to learn from."""
+        if self._check_blanks(rows) and (empty := np.isnan(rows).all(axis=0)).any():
+            name = self._columns[empty.argmax()]
+            raise ValueError(f"The column {name!r} is all NaN, so it is blank in every row.")

@@ -11,9 +11,9 @@ from bnbook.arrays import log
 from bnbook.cpds.gaussian_fit import column_units
 from bnbook.cpds.gaussian_noise import MATRIX_FLOOR
 from bnbook.errors import check_count, check_range, listing
+from bnbook.models.base import projected
 from bnbook.models.generative import GenerativeClassifier
 from bnbook.network import Network
-from bnbook.parallel import over_chunks
 from bnbook.statistics import Moments
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data
@@ -113,27 +113,18 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
     def transform(self, X: ArrayLike) -> Floats:
         """Project rows on the axes that best separate the classes."""
         rows = self._features(X)
-        return self._project(rows, self.scalings_[:, : self._n_features_out].T)
+        return self._project(rows, self.scalings_[:, : self._n_features_out])
 
     def _scores(self, X: ArrayLike) -> Floats:
         rows = self._features(X, ensure_all_finite=False)
-        with np.errstate(invalid="ignore"):
-            scores = self._project(rows, self._slopes)
+        scores = self._project(rows, self._slopes.T)
         self._finite(rows, scores if self._slopes.any(axis=0).all() else None)
         scores += self._offsets
         return scores
 
     def _project(self, rows: Floats, axes: Floats) -> Floats:
-        """Return (x - xbar) @ axes.T, centring first only if cancellation would cost digits."""
-        if (np.abs(axes) @ np.abs(self.xbar_)).max(initial=0) < 1e4:
-            return np.asarray((axes @ rows.T - (axes @ self.xbar_)[:, None]).T)
-        result = np.empty((len(axes), len(rows)))
-
-        def project(part: slice) -> None:
-            result[:, part] = axes @ (rows[part] - self.xbar_).T
-
-        over_chunks(project, len(rows), rows.shape[1])
-        return result.T
+        far = (np.abs(self.xbar_) @ np.abs(axes)).max(initial=0) >= 1e4
+        return projected(rows, self.xbar_, axes, far, order="F")
 
 
 def _within_whitening(moments: Moments) -> Floats:

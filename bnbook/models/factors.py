@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,12 +17,14 @@ from bnbook.errors import check_count, check_size
 from bnbook.inference.layout import layout_of
 from bnbook.inference.predictions import best_guesses, log_joint
 from bnbook.learning.fitting import fit_data
+from bnbook.learning.routes.factor import spherical_floor
 from bnbook.learning.search import Effort
-from bnbook.models.base import Estimator
+from bnbook.models.base import Estimator, projected
 from bnbook.models.blanks import TakesBlanks
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
-from bnbook.solvers.factors import Posterior
+from bnbook.solvers.factors import Posterior, best_spherical
+from bnbook.statistics.moments import Moments, NotFinite
 from bnbook.types import Floats, Seed
 from bnbook.variables import Data
 
@@ -31,6 +34,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     components_: Floats
     mean_: Floats
+    _noise: ClassVar[str] = "spherical"
 
     def _count(self, wanted: Any, rows: Floats) -> int:
         """Check the number of components."""
@@ -47,51 +51,40 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         name, fixed = self._unused("z"), ["intercept", "variance"]
         columns = [self._unused(f"{name}{i}") for i in range(count)]
         z = LinearGaussian(columns=columns, intercept=0, variance=1, noise="spherical", fixed=fixed)
-        return Network({name: z, self._input: self._on_columns(LinearGaussian([name], **x))})
+        cpd = self._on_columns(LinearGaussian([name], noise=self._noise, **x))
+        return Network({name: z, self._input: cpd})
 
     @property
-    def _x(self) -> Any:
+    def network_(self) -> Network:  # type: ignore[override]
+        """The network z -> x."""
         check_is_fitted(self)
-        return (net := self.network_)[net.nodes[1]]
+        parameters = {"weights": self._W, "intercept": self.mean_, "variance": self._variance}
+        return self._network(len(self.components_), **parameters)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
     def _posterior(self) -> Posterior:
-        x = self._x
-        return Posterior(x.slopes[0], x.variances[0])
+        check_is_fitted(self)
+        return Posterior(self._W, np.full(len(self._W), self._variance))
 
     def _rows(self, X: ArrayLike) -> Floats:
         return self._features(X, ensure_all_finite=False)
 
-    def _map(self, work: Callable[[Floats], Floats], rows: Floats, width: int) -> Floats:
-        """Apply `work` to centred rows, a chunk at a time."""
-        result = np.empty((len(rows), width))
-
-        def chunk(part: slice) -> None:
-            result[part] = work(rows[part] - self.mean_)
-
-        with np.errstate(invalid="ignore"):
-            over_chunks(chunk, *rows.shape, least=width)
-        return result
-
-    def _project(self, rows: Floats, axes: Floats) -> Floats:
-        """Return (rows - mean) @ axes. Centring last is quicker, if there is no large offset."""
-        if self._offset:
-            return self._map(lambda centred: centred @ axes, rows, axes.shape[1])
-        with np.errstate(invalid="ignore"):
-            result = rows @ axes
-        result -= self.mean_ @ axes
-        return result
-
-    def _centre_on(self, mean: Floats, variances: Floats) -> None:
-        self.mean_, self._offset = mean.copy(), bool((mean**2 > 1e6 * variances).any())
+    def _keep(self, mean: Floats, W: Floats, variance: Floats | float) -> None:
+        self.mean_, self._W, self._variance = mean.copy(), W, variance
+        self._far = bool((mean**2 > 1e6 * (sums_of_squares(W.T) + variance)).any())
 
     def _log_densities(self, rows: Floats) -> Floats:
-        posterior = self._posterior()
-        distances = self._map(lambda centred: posterior.explain(centred)[2][:, None], rows, 1)
-        return np.asarray(posterior.log_peak - distances[:, 0] / 2)
+        posterior, distances = self._posterior(), np.empty(len(rows))
+
+        def measure(part: slice) -> None:
+            distances[part] = posterior.explain(rows[part] - self.mean_)[2]
+
+        with np.errstate(invalid="ignore"):
+            over_chunks(measure, *rows.shape)
+        return np.asarray(posterior.log_peak - distances / 2)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Return the log-density of each row, with z integrated out."""
@@ -116,8 +109,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def get_covariance(self) -> Floats:
         """Return the covariance of x under the model, WW' + Ψ."""
-        x = self._x
-        return np.asarray(x.covariances[0] + x.slopes[0] @ x.slopes[0].T)
+        posterior = self._posterior()
+        check_size(len(self.mean_) ** 2, "The covariance", "Use score_samples, or fewer columns.")
+        return np.asarray(np.diag(posterior.noise) + self._W @ self._W.T)
 
     def get_precision(self) -> Floats:
         """Return the inverse of the covariance."""
@@ -129,8 +123,6 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
 class NoisyFactorModel(FactorModel, TakesBlanks):
     """A factor model that is fitted by maximum likelihood, and takes NaN as a blank."""
-
-    _noise: ClassVar[str]
 
     def __init__(
         self,
@@ -147,23 +139,31 @@ class NoisyFactorModel(FactorModel, TakesBlanks):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the most likely mean, loadings and noise."""
         rows = self._unlabelled(X)
-        net = self._network(self._count(self.n_components, rows), noise=self._noise)
-        if self._check_blanks(rows) and (empty := np.isnan(rows).all(axis=0)).any():
-            raise ValueError(f"The column {self._columns[empty.argmax()]!r} is all NaN. Drop it.")
         check_count("n_init", 1 if self.n_init is None else self.n_init, least=1)
         effort = Effort(self.max_iter, self.tol, self.n_init)
-        with np.errstate(invalid="ignore"):  # the moments refuse rows that overflow
-            data = Data(len(rows), {self._input: rows})
-            self.network_ = net = fit_data(net, data, seed=self.random_state, effort=effort)
-        if self.tol and not net.converged:
+        self._fit(rows, self._count(self.n_components, rows), effort)
+        if self.tol and not self._record["converged"]:
             message = f"The fit had not converged after {self.max_iter} rounds. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        x = self._x
-        self.components_, self._gain = x.slopes[0].T.copy(), self._posterior().gain
-        self._centre_on(x.offsets[0], sums_of_squares(self.components_) + x.variances[0])
-        self.noise_variance_ = x.variance.copy()[()]
-        self.loglike_, self.n_iter_ = list(net.trace[1:]), len(net.trace) - 1
+        self.components_, self.noise_variance_ = self._W.T.copy(), np.array(self._variance)[()]
+        self.loglike_ = list(self._record["trace"][1:])
+        self.n_iter_ = len(self.loglike_)
         return self
+
+    def _fit(self, rows: Floats, count: int, effort: Effort) -> None:
+        self._check_columns(rows)
+        data = Data(len(rows), {self._input: rows})
+        with np.errstate(invalid="ignore"):  # the moments refuse rows that overflow
+            net: Any = fit_data(self._network(count), data, seed=self.random_state, effort=effort)
+        x = net[self._input]
+        self._keep(x.offsets[0], x.slopes[0], x.variance)
+        self._gain = Posterior(self._W, x.variances[0]).gain
+        self._record: dict[str, Any] = {"trace": net.trace, "converged": net.converged}
+
+    @property
+    def network_(self) -> Network:  # type: ignore[override]
+        """The network z -> x, with the trace of its fit."""
+        return super().network_.replace(**self._record)
 
     def _mended(self, rows: Floats, result: Floats, infer: Callable[[Any, Data], Floats]) -> Floats:
         """Redo by exact inference the rows whose blanks have spoiled a result."""
@@ -176,8 +176,8 @@ class NoisyFactorModel(FactorModel, TakesBlanks):
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return the posterior mean of z, given whatever each row observes."""
-        rows, z = self._rows(X), self.network_.nodes[0]
-        means = self._project(rows, self._gain)
+        rows, z = self._rows(X), self._unused("z")
+        means = projected(rows, self.mean_, self._gain, self._far)
         return self._mended(rows, means, lambda net, data: best_guesses(net, data, [z])[z])
 
     def score_samples(self, X: ArrayLike) -> Floats:
@@ -206,7 +206,17 @@ class ProbabilisticPCA(NoisyFactorModel):
     array([4. , 3.9])
     """
 
-    _noise = "spherical"
+    def _fit(self, rows: Floats, count: int, effort: Effort) -> None:
+        """Skip the rounds if the rows are complete, since none could gain anything."""
+        if effort.tol and effort.max_iter:
+            with suppress(NotFinite):
+                seen = Moments.of([rows])
+                W, noise, peak = best_spherical(seen.root, len(rows), count, spherical_floor(seen))
+                self._keep(seen.mean, W, np.float64(noise))
+                self._gain = W / (sums_of_squares(W) + noise)
+                self._record = {"trace": (float(peak),) * 2, "converged": True}
+                return
+        super()._fit(rows, count, effort)
 
 
 class FactorAnalysis(NoisyFactorModel):
@@ -235,8 +245,6 @@ class FactorAnalysis(NoisyFactorModel):
     loglike_, n_iter_
         The log-likelihood after each round, and the number of rounds. The search for a start does
         most of the climbing, so complete rows seldom take more than one.
-    network_
-        The network z -> x.
 
     Examples
     --------

@@ -31,10 +31,9 @@ class GenerativeClassifier(Classifier):
         weights = row_weights(sample_weight, len(rows))
         if weights is not None and not weights.all():
             rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
-            present, codes = np.unique(codes, return_inverse=True)
-            self.classes_ = self.classes_[present]
+            present = np.unique(codes)
+            self.classes_, codes = self.classes_[present], present.searchsorted(codes)
         self.class_count_ = np.bincount(codes, weights).astype(float)
-        codes = codes.astype(np.min_scalar_type(-len(self.classes_) - 1))
         return rows, Data(len(rows), {self._target: codes}, weights)
 
     def _class_probs(self, name: str, given: ArrayLike | None) -> Floats:

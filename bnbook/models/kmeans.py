@@ -16,7 +16,7 @@ from bnbook.learning.search import Effort, best_run
 from bnbook.models.base import Estimator, row_weights
 from bnbook.models.hidden import checked, merged, warn_of_few
 from bnbook.network import Network
-from bnbook.solvers.clustering import Assignment, distances_to, spread_seeds
+from bnbook.solvers.clustering import Assignment, distances_to, nearest, spread_seeds
 from bnbook.types import Floats, Ints, Seed, frozen
 
 
@@ -119,21 +119,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         self.network_ = fitted.replace(trace=net.trace, converged=net.converged)
         warn_of_few(k if self.inertia_ else int(np.count_nonzero(sizes)), k)
 
-    def _assigned(
-        self, X: ArrayLike, sample_weight: ArrayLike | None, summed: bool
-    ) -> tuple[Ints, Floats]:
-        rows = self._features(X, ensure_all_finite=False)
-        assignment = Assignment(rows, _weights(sample_weight, len(rows)))
-        self._finite(rows, sums := assignment.move_to(self.cluster_centers_, summed))
-        return assignment.labels, sums
-
     def predict(self, X: ArrayLike) -> Ints:
         """Return each row's nearest centre."""
-        return self._assigned(X, None, summed=False)[0]
+        rows = self._features(X, ensure_all_finite=False)
+        labels, check = nearest(rows, self.cluster_centers_)
+        self._finite(rows, check)
+        return labels
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the sum of squared distances to the nearest centres."""
-        return -float(self._assigned(X, sample_weight, summed=True)[1][:, -2].sum())
+        rows = self._features(X, ensure_all_finite=False)
+        sums = Assignment(rows, _weights(sample_weight, len(rows))).move_to(self.cluster_centers_)
+        self._finite(rows, sums)
+        return -float(sums[:, -2].sum())
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return the distance from each row to each centre."""

@@ -149,7 +149,7 @@ class HiddenMarkovModel(BaseEstimator):  # type: ignore[misc]
     def score_samples(self, X: ArrayLike, lengths: ArrayLike | None = None) -> tuple[float, Floats]:
         """Return log p(X), and each step's p(state | its whole sequence), by forward-backward."""
         chain = self._chain()
-        return chain.smooth(self._sequences(X, lengths, chain.emission))[:2]
+        return chain.smooth(self._sequences(X, lengths, chain.emission))
 
     def predict_proba(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """Return each step's p(state | its whole sequence)."""

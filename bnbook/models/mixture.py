@@ -120,7 +120,7 @@ class GaussianMixture(DensityMixin, TakesBlanks):  # type: ignore[misc]
         return self
 
     def _training_data(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Data:
-        blanks = self._check_blanks(rows := self._unlabelled(X))
+        self._check_columns(rows := self._unlabelled(X))
         if len(rows) < max(self.n_components, 2):
             raise ValueError(
                 f"X has {len(rows)} sample(s). It needs two, and one for each of n_components."
@@ -131,8 +131,7 @@ class GaussianMixture(DensityMixin, TakesBlanks):  # type: ignore[misc]
         weights = row_weights(sample_weight, len(rows))
         if self.means_init is None or weights is not None:
             rows, weights = merged(rows, weights)
-        if blanks and (blank := np.isnan(rows).all(axis=0)).any():
-            raise ValueError(f"The column {self._columns[blank.argmax()]!r} is blank in every row.")
+            self._check_columns(rows)  # rows of weight zero are gone
         return Data(len(rows), {self._input: rows}, weights)
 
     def _given(self) -> dict[str, Floats]:

@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from bnbook.learning.routes.factor import spherical_floor
+from bnbook.models.base import projected
 from bnbook.models.factors import FactorModel
-from bnbook.network import Network
 from bnbook.solvers.factors import principal_axes
 from bnbook.solvers.least_squares import ROUNDING
 from bnbook.statistics import Moments
@@ -23,6 +22,7 @@ class PCA(FactorModel):
     variance of exactly zero, and whitening gives it zeros. `whiten` does not change `score` or
     `get_covariance`. Results are exact and in float64: there is no choice of solver, no `copy`,
     no sparse input, and no "mle" or 0 for `n_components`. For blanks, use `ProbabilisticPCA`.
+    `network_` is probabilistic PCA with the same variances, as `score` needs noise for a density.
 
     Parameters
     ----------
@@ -69,30 +69,23 @@ class PCA(FactorModel):
             count = min(int(np.searchsorted(ratios.cumsum(), share, "right")) + 1, count)
         variances, left_out = values / (len(rows) - 1), min(rows.shape) - count
         self.components_ = np.ascontiguousarray(axes[:count])
-        self._centre_on(seen.mean, seen.squares / len(rows))
         self.explained_variance_, self.explained_variance_ratio_ = variances[:count], ratios[:count]
         self.singular_values_, self.rank_ = np.sqrt(values[:count]), int((values[:count] > 0).sum())
         self.noise_variance_ = float(variances[count:].sum() / (left_out or 1))
         self.n_components_, self.n_samples_ = count, len(rows)
         # With every axis kept, any noise up to the least variance gives the same density.
         noise = variances.min() / 2 if count == rows.shape[1] else self.noise_variance_
-        self._noise = max(noise, spherical_floor(seen))
+        noise = max(noise, spherical_floor(seen))
+        W = self.components_.T * np.sqrt((self.explained_variance_ - noise).clip(0))
+        self._keep(seen.mean, W, noise)
         return self
-
-    @property
-    def network_(self) -> Network:  # type: ignore[override]
-        """Probabilistic PCA with the same variances. `score` needs its noise to have a density."""
-        check_is_fitted(self)
-        W = self.components_.T * np.sqrt((self.explained_variance_ - self._noise).clip(0))
-        parameters = {"weights": W, "intercept": self.mean_, "variance": self._noise}
-        return self._network(self.n_components_, noise="spherical", **parameters)
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return each row's coordinates along the axes."""
         rows, axes = self._rows(X), self.components_.T
         if self.whiten:
             axes = axes / np.sqrt(np.where(self.singular_values_, self.explained_variance_, np.inf))
-        coordinates = self._project(rows, axes)
+        coordinates = projected(rows, self.mean_, axes, self._far)
         self._finite(rows, coordinates[:, 0])
         return coordinates
 

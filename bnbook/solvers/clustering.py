@@ -9,16 +9,16 @@ from bnbook.types import Floats, Ints
 def spread_seeds(x: Floats, k: int, weights: Floats, rng: np.random.Generator) -> Ints:
     """Choose k of some centred rows by k-means++: each far from those before, at random."""
     squares = np.einsum("ij,ij->i", x, x)
-    seeds, nearest = np.empty(k, np.intp), np.full(len(x), np.inf)
+    seeds, squared = np.empty(k, np.intp), np.full(len(x), np.inf)
     for i in range(k):
-        odds = np.cumsum(weights * nearest if i and nearest.any() else weights)
+        odds = np.cumsum(weights * squared if i and squared.any() else weights)
         # Of a few candidates, keep the one that leaves the least distortion.
         candidates = odds.searchsorted(odds[-1] * rng.random(2 + int(np.log(k)) if i else 1))
         distances = -2 * x[candidates] @ x.T
         distances += squares
         distances += squares[candidates, None]
-        best = (np.minimum(distances, nearest, out=distances) @ weights).argmin()
-        seeds[i], nearest = candidates[best], np.maximum(distances[best], 0)
+        best = (np.minimum(distances, squared, out=distances) @ weights).argmin()
+        seeds[i], squared = candidates[best], np.maximum(distances[best], 0)
     return seeds
 
 
@@ -66,29 +66,36 @@ class Assignment:
         self._others = np.full(len(x), -1.0)  # no other centre is nearer than this
         self._centres: Floats | None = None
 
-    def move_to(self, centres: Floats, summed: bool = True) -> Floats:
-        """Assign the rows. For each centre, sum their [x - centre, |x - centre|², 1], weighted.
+    def move_to(self, centres: Floats) -> Floats:
+        """Assign the rows. For each centre, sum their [x - centre, |x - centre|², 1], weighted."""
+        from bnbook.solvers.clustering_loops import add_up, assign
 
-        Unless `summed`, find only the labels, and return a number that NaN or infinity would spoil.
-        """
-        from bnbook.solvers import clustering_loops as loops
-
-        centres, (n, d) = np.array(centres, order="C"), self.x.shape
-        before = centres if self._centres is None else self._centres
-        moves, seen, unit = loops.measure(centres, before)
-        self._centres = centres
+        centres = np.array(centres, order="C")
+        before, self._centres = centres if self._centres is None else self._centres, centres
 
         def work(rows: slice) -> Floats:
-            x, labels = self.x[rows], self.labels[rows]
-            own, others = self.distances[rows], self._others[rows]
-            positions, doubted = loops.in_doubt(x, centres[0], unit, moves, labels, own, others)
-            # With long rows and few centres, BLAS is twice as quick the second way round.
-            products = seen @ doubted.T if d < 8 * len(seen) else (doubted @ seen.T).T.copy()
-            loops.choose(products, doubted, unit, positions, x, centres, labels, others)
-            if summed:
-                return loops.add_up(x, self.weights[rows], centres, labels, own)
-            own[:] = np.inf  # not measured
-            return np.asarray(others.min(keepdims=True))
+            x, labels, own = self.x[rows], self.labels[rows], self.distances[rows]
+            assign(x, centres, before, labels, own, self._others[rows])
+            return add_up(x, self.weights[rows], centres, labels, own)
 
         with np.errstate(invalid="ignore", over="ignore"):  # the sums will show it
-            return over_chunks(work, n, (d + len(centres)) // 8, combine=np.add, least=512)
+            return over_chunks(work, len(self.x), _width(centres), combine=np.add, least=512)
+
+
+def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    """Return each row's nearest centre, and a number that NaN or infinity would spoil."""
+    from bnbook.solvers.clustering_loops import assign
+
+    labels, centres = np.zeros(len(x), np.int32), np.array(centres, order="C")
+
+    def work(rows: slice) -> Floats:
+        unknown = np.zeros(rows.stop - rows.start)  # as both bounds, it leaves every row in doubt
+        assign(np.ascontiguousarray(x[rows]), centres, centres, labels[rows], unknown, unknown)
+        return np.asarray(unknown.min(keepdims=True))
+
+    return labels, over_chunks(work, len(x), _width(centres), combine=np.minimum, least=512)
+
+
+def _width(centres: Floats) -> int:
+    """Make chunks long: the loops find their own blocks, and each call has a cost."""
+    return sum(centres.shape) // 8

@@ -11,6 +11,8 @@ import numpy as np
 from bnbook.compiled import compiled
 from bnbook.types import Array, Floats, Ints
 
+BLOCK = 2**15  # numbers that are searched at a time
+
 # Sums may be taken in any order, so that they use vector instructions.
 vectorised = partial(compiled, fastmath={"reassoc", "contract"})
 
@@ -24,13 +26,28 @@ def _square(a: Floats, i: int, b: Floats, c: int) -> float:
 
 
 @compiled
-def measure(centres: Floats, before: Floats) -> tuple[Floats, Array, float]:
-    """Return how far each centre has moved, the centres as the search sees them, and its unit."""
+def assign(
+    x: Floats, centres: Floats, before: Floats, labels: Ints, own: Floats, others: Floats
+) -> None:
+    """Renew the labels of the rows that the centres' moves leave in doubt, a block at a time."""
     moves, unit = np.empty(len(centres)), 1e-150
     for c in range(len(centres)):
         moves[c] = np.sqrt(_square(centres, c, before, c))
         unit = max(unit, np.sqrt(_square(centres, c, centres, 0)))
-    return moves, ((centres - centres[0]) / unit).astype(np.float32), unit
+    seen = np.empty(centres.shape, np.float32)
+    for c in range(len(centres)):
+        for j in range(x.shape[1]):
+            seen[c, j] = (centres[c, j] - centres[0, j]) / unit
+    step = max(BLOCK // (len(centres) + x.shape[1]), 64)
+    for start in range(0, len(x), step):
+        rows = slice(start, start + step)
+        at, doubted = in_doubt(
+            x[rows], centres[0], unit, moves, labels[rows], own[rows], others[rows]
+        )
+        if len(at):
+            choose(
+                seen @ doubted.T, doubted, unit, at, x[rows], centres, labels[rows], others[rows]
+            )
 
 
 @compiled

@@ -4,6 +4,7 @@ The data enters as `rows`, any matrix for which rows'rows is the scatter. Nothin
 than that, so wide data needs no matrix with an entry for each pair of columns.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -77,12 +78,18 @@ def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
     return values, axes * np.sign(largest)[:, None]
 
 
-def best_spherical(rows: Floats, n: float, count: int, floor: float) -> tuple[Floats, float]:
-    """Return the most likely W and σ². The noise is the mean variance of the axes left out."""
+def best_spherical(rows: Floats, n: float, count: int, floor: float) -> tuple[Floats, float, float]:
+    """Return the most likely W and σ², and the log-likelihood that they reach.
+
+    The noise is the mean variance of the axes left out.
+    """
     values, axes = principal_axes(rows, count)
-    values, left_out = values / n, rows.shape[1] - count
-    noise = max(values[count:].sum() / left_out if left_out else values[-1] / 2, floor)
-    return axes.T * np.sqrt((values[:count] - noise).clip(0)), noise
+    kept, rest, left_out = values[:count] / n, values[count:].sum() / n, rows.shape[1] - count
+    noise = max(rest / left_out if left_out else kept[-1] / 2, floor)
+    variances = np.maximum(kept, noise)
+    misfit = (np.log(2 * np.pi * variances) + kept / variances).sum()
+    misfit += left_out * math.log(2 * np.pi * noise) + rest / noise
+    return axes.T * np.sqrt(variances - noise), noise, -n * misfit / 2
 
 
 class Profile(NamedTuple):

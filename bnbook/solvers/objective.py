@@ -14,7 +14,7 @@ import numpy as np
 from bnbook.solvers.losses import Loss
 from bnbook.types import Array, Flags, Floats
 
-CHUNK = 2**20  # numbers read at a time: few enough to be in the cache for their second use
+CHUNK = 2**19  # numbers read at a time: few enough to be in the cache for their second use
 ROWS_PER_PARAMETER = 200  # a sample of this size gives the Hessian to within a tenth
 
 

@@ -179,14 +179,23 @@ def _summarise(
     origin = [block[heaviest if isinstance(rows, slice) else rows[heaviest]] for block in blocks]
 
     def chunk(part: slice) -> tuple[list[Floats], Floats | None]:
-        chosen = part if isinstance(rows, slice) else rows[part]
-        return [block[chosen] for block in blocks], None if weights is None else weights[part]
+        if isinstance(rows, slice):
+            return [block[part] for block in blocks], None if weights is None else weights[part]
+        return [block[rows[part]] for block in blocks], None if weights is None else weights[part]
+
+    # Where zero is as good an origin, many rows are spared a copy.
+    spared = (
+        weights is None
+        and n > LONG_CHUNK // 2
+        and all(map(_about_zero, chunk(slice(0, n, n // 64))[0]))
+    )
+    origin = [0 * first for first in origin] if spared else origin
 
     def summed(work: Work) -> Any:
         def shifted(part: slice) -> Any:
             pieces, own = chunk(part)
             spare = [None] * len(pieces) if isinstance(rows, slice) else pieces  # picking copies
-            return work(list(map(np.subtract, pieces, origin, spare)), own)
+            return work(pieces if spared else list(map(np.subtract, pieces, origin, spare)), own)
 
         least = max(4 * kept, min(64 * kept, LONG_CHUNK))
         return over_chunks(shifted, n, width, combine=operator.add, least=least)
@@ -208,6 +217,11 @@ def _summarise(
     )
     _finite(np.vdot(found.root, found.root) + found.mean.sum() + found.rest.sum())
     return Summary(found.weight, found.mean + np.concatenate(origin), found.root, found.rest)
+
+
+def _about_zero(sample: Floats) -> bool:
+    """Tell whether every column's mean is within about four deviations of zero."""
+    return bool((sample.sum(axis=0) ** 2 <= 0.95 * len(sample) * sums_of_squares(sample)).all())
 
 
 def _joined(pieces: Sequence[Floats], origin: Sequence[Floats]) -> Floats:

@@ -30,6 +30,8 @@ class Summary(NamedTuple):
 def shortened(rows: Floats, kept: int) -> tuple[Floats, Floats]:
     """Rotate rows into at most `kept` of them, by QR. Return those and the rest."""
     first, loose = rows[..., :kept], rows[..., kept:]
+    if not kept:
+        return rows[..., :0, :], sums_of_squares(rows)
     if rows.shape[-2] <= kept or not loose.shape[-1]:
         root = rows if rows.shape[-2] <= kept else np.asarray(np.linalg.qr(rows, mode="r"))
         return root, np.zeros(loose.shape[:-2] + loose.shape[-1:])
@@ -55,7 +57,7 @@ def centred_rows(z: Floats, weights: Floats | None, kept: int) -> Summary:
 def gram_of(blocks: Sequence[Floats], weights: Floats | None, kept: int) -> Floats:
     """Sum 1, z, z² and the kept columns' products with z, where z is the blocks side by side.
 
-    The blocks are overwritten. Joining them first would add a fifth to the time.
+    With weights, the blocks are overwritten. Joining them first would add a fifth to the time.
     """
     starts = [0, *accumulate(block.shape[1] for block in blocks)]
     sums, each = np.empty((kept + 3, starts[-1])), np.ones(len(blocks[0]))

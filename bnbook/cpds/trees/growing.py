@@ -95,7 +95,8 @@ class Training:
             np.empty(2**11, np.int32),  # the sort's buckets
             np.full(self.labels.max() + 1, -1, np.int32),  # a node's own number for each label
             np.arange(len(self.ranks)),  # the columns, to be shuffled
-            np.empty((3, n)),
+            np.empty((2, self.labels.max() + 1)),  # each label's count, and its term
+            np.empty(n),  # the purity of what lies right of each cut
         )
         discrete = self.n_states > 0 if self.n_states.any() else None  # None compiles less
         least = (limits.least_in_leaf, float(limits.least_share_in_leaf * total * scale))

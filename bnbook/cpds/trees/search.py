@@ -73,7 +73,15 @@ def _sort(keys: Ints, n: int, span: int, spare: Ints, buckets: Ints) -> None:
 
 @compiled
 def _best_cut(
-    keys: Ints, n: int, k: int, held: Held, least: Least, tie: float, entropy: bool, work: Floats
+    keys: Ints,
+    n: int,
+    k: int,
+    held: Held,
+    least: Least,
+    tie: float,
+    entropy: bool,
+    work: Floats,
+    right: Floats,
 ) -> tuple[float, int]:
     """Return the best purity of a cut between sorted rows, and how many rows lie left of it."""
     labels, weights, sizes = held
@@ -81,7 +89,7 @@ def _best_cut(
     # Each side is summed from its own end, as subtracting would lose the lightest rows.
     for backward in (1, 0):
         for label in range(k):
-            work[0, label] = work[1, label] = 0  # each label's count, and its term
+            work[0, label] = work[1, label] = 0
         total = terms = size = 0.0
         for step in range(n - 1):
             at = np.uint64(n - 2 - step if backward else step)  # the cut that follows this key
@@ -98,9 +106,9 @@ def _best_cut(
             allowed = size >= least[0] and total >= least[1]
             purity = _purity(terms, total, entropy) if allowed else -np.inf
             if backward:
-                work[2, at] = purity
-            elif purity + work[2, at] > best + tie:
-                best, cut = purity + work[2, at], step + 1
+                right[at] = purity
+            elif purity + right[at] > best + tie:
+                best, cut = purity + right[at], step + 1
     return best, cut
 
 
@@ -219,14 +227,14 @@ def grow(
     seed: int,
     nodes: Ints,
     gain: Floats,
-    scratch: tuple[Held, Ints, Ints, Ints, Ints, Ints, Ints, Floats],
+    scratch: tuple[Held, Ints, Ints, Ints, Ints, Ints, Ints, Floats, Floats],
 ) -> int:
     """Fill `nodes` and `gain`, and return how many nodes there are.
 
     `rows` is reordered so that each node's rows are rows[START:STOP].
     """
     max_depth, max_columns, least_to_split, least, least_gain = limits
-    held, keys, spare, chosen, buckets, local, columns, work = scratch
+    held, keys, spare, chosen, buckets, local, columns, work, right = scratch
     node, n_nodes = 0, 1
     while node < n_nodes:
         own, depth = rows[nodes[node, START] : nodes[node, STOP]], nodes[node, DEPTH]
@@ -252,7 +260,7 @@ def grow(
             if discrete is not None and discrete[column]:
                 found, cut = _best_subset(keys, n, k, held, least, tie, entropy, buckets)
             else:
-                found, cut = _best_cut(keys, n, k, held, least, tie, entropy, work)
+                found, cut = _best_cut(keys, n, k, held, least, tie, entropy, work, right)
             if found > best + tie:
                 best, best_cut, best_column = found, cut, column
                 for i in range(n):
@@ -267,10 +275,10 @@ def grow(
                 best - purity,
             )
             nodes[node, LAST_LEFT], nodes[node, FIRST_RIGHT] = own[best_cut - 1], own[best_cut]
-            left, right, start = n_nodes, n_nodes + 1, nodes[node, START]
-            nodes[left, START], nodes[right, STOP] = start, start + n
-            nodes[left, STOP] = nodes[right, START] = start + best_cut
-            nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
+            left, start = n_nodes, nodes[node, START]
+            nodes[left, START], nodes[left + 1, STOP] = start, start + n
+            nodes[left, STOP] = nodes[left + 1, START] = start + best_cut
+            nodes[left, DEPTH] = nodes[left + 1, DEPTH] = depth + 1
             n_nodes += 2
         node += 1
     return n_nodes

@@ -1,6 +1,8 @@
 """Baum-Welch: EM for a hidden chain whose steps share their CPDs."""
 
 from collections.abc import Collection, Mapping
+from functools import reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from bnbook.learning.starts import hidden_nodes
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.statistics import Counts
+from bnbook.types import Floats
 from bnbook.variables import Data
 
 
@@ -62,13 +65,16 @@ class ChainRoute(Route):
         """Count the first states, the transitions and the emissions, in expectation."""
         from bnbook.inference.chain_loops import count_symbols
 
-        chain, x = Chain(*(net[name] for name in self.names)), self.x
-        log_likelihood, beliefs, transitions = chain.smooth(x)
-        found: list[Any] = [Counts(beliefs[x.bounds[:-1]].sum(axis=0)), Counts(transitions)]
-        if isinstance(chain.emission, Table):
-            size = len(chain.emission.states)
-            found.append(Counts(count_symbols(x.values, beliefs, size)))
-        else:
-            found.append(soft_moments(chain.emission, x.values, beliefs.T))
-        statistics = {n: s for n, s in zip(self.names, found, strict=True) if n not in self.fixed}
-        return Expected(log_likelihood, statistics, float(x.weights.sum()))
+        chain = Chain(*(net[name] for name in self.names))
+
+        def count(x: Sequences, _: slice, beliefs: Floats, transitions: Floats) -> tuple[Any, ...]:
+            if isinstance(chain.emission, Table):
+                seen: Any = Counts(count_symbols(x.values, beliefs, len(chain.emission.states)))
+            else:
+                seen = soft_moments(chain.emission, x.values, beliefs.T)
+            return Counts(beliefs[x.bounds[:-1]].sum(axis=0)), Counts(transitions), seen
+
+        log_likelihood, parts = chain.each_smoothed(self.x, count)
+        found = zip(self.names, zip(*parts, strict=True), strict=True)
+        statistics = {name: reduce(add, each) for name, each in found if name not in self.fixed}
+        return Expected(log_likelihood, statistics, float(self.x.weights.sum()))

@@ -21,6 +21,7 @@ from bnbook.priors import Prior
 from bnbook.solvers.factors import Posterior, best_spherical, better_noise, promising_noise
 from bnbook.solvers.least_squares import ROUNDING
 from bnbook.statistics import Moments
+from bnbook.statistics.moments import as_units
 from bnbook.types import Flags, Floats, frozen
 from bnbook.variables import Data, has_blanks
 
@@ -109,14 +110,15 @@ class FactorRoute(Route):
 
     def _spherical(self, net: Network, seen: Moments) -> Network:
         count = _cpds(net)[1].n_features
-        W, noise = best_spherical(seen.root, float(seen.weight), count, self.floor)
+        W, noise, _ = best_spherical(seen.root, float(seen.weight), count, self.floor)
         return _with(net, seen, W, noise, noise <= self.floor)
 
 
 def spherical_floor(seen: Moments) -> float:
     """Return the least σ²: tiny beside every column, yet above the rounding of the largest."""
-    least = float(column_units(seen.flat(), len(seen.mean)).min())
-    return max(VARIANCE_FLOOR * least, float(ROUNDING**2 * seen.squares.sum() / seen.weight))
+    variances = seen.squares / seen.weight
+    least = variances.min() or as_units(seen.mean, variances).min()
+    return float(max(VARIANCE_FLOOR * least, ROUNDING**2 * variances.sum()))
 
 
 def _cpds(net: Network) -> list[LinearGaussian]:
