@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from bnbook.learning.routes.factor import spherical_floor
 from bnbook.models.base import projected
 from bnbook.models.factors import FactorModel
-from bnbook.solvers.factors import principal_axes
 from bnbook.solvers.least_squares import ROUNDING
+from bnbook.solvers.principal import principal_axes
 from bnbook.statistics import Moments
 from bnbook.types import Flags, Floats
 

@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnbook.arrays import sums_of_squares
-from bnbook.parallel import blas_on_one_thread
 from bnbook.solvers.lbfgs import corrected
-from bnbook.solvers.least_squares import SAFE_EIGENVALUE
+from bnbook.solvers.principal import principal_axes
 from bnbook.types import Floats
 
 # The most steps in a climb, and the most that one may divide a variance by: an early step that
@@ -41,41 +40,6 @@ class Posterior:
         residuals += centred
         misfit = np.einsum("ij,ij,j->i", residuals, residuals, 1 / self.noise)
         return z, residuals, misfit + sums_of_squares(z.T)
-
-
-def _largest_eigen(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """As `eigh`, but if few are wanted, all other eigenvalues come first as one sum."""
-    size = len(matrix)
-    if size >= max(100, 10 * count):
-        from scipy.linalg import eigh
-
-        with blas_on_one_thread():  # SciPy's threads would wait for NumPy's to fall asleep
-            values, vectors = eigh(matrix, subset_by_index=[size - count, size - 1], driver="evx")
-        if len(values) == count:  # ties can make LAPACK return fewer
-            return np.append(matrix.trace() - values.sum(), values), vectors
-    return np.linalg.eigh(matrix)
-
-
-def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the eigenvalues of rows'rows, largest first, and `count` eigenvectors as rows.
-
-    Beyond the first count + 1 eigenvalues, only their sum can be relied on.
-    """
-    wide = len(rows) < rows.shape[1]
-    values, vectors = _largest_eigen(rows @ rows.T if wide else rows.T @ rows, count + 1)
-    values, axes = np.maximum(values[::-1], 0), vectors.T[::-1][:count]
-    if len(values) and values[min(count, len(values) - 1)] > SAFE_EIGENVALUE * values[0]:
-        axes = axes / np.sqrt(values[:count, None]) @ rows if wide else axes
-    else:  # squaring has blurred the small ones
-        order = np.argsort(-sums_of_squares(rows))  # long columns first keeps short ones accurate
-        vectors, singular, _ = np.linalg.svd(rows.T[order], full_matrices=False)
-        values, axes = singular**2, vectors[np.argsort(order), :count].T
-    while len(axes) < count:  # too few rows: add a direction in which they do not vary
-        spare = np.eye(1, rows.shape[1], int(sums_of_squares(axes).argmin()))
-        spare -= spare @ axes.T @ axes
-        values, axes = np.append(values, 0), np.vstack([axes, spare / np.linalg.norm(spare)])
-    largest = axes[np.arange(count), np.abs(axes).argmax(axis=1)]
-    return values, axes * np.sign(largest)[:, None]
 
 
 def best_spherical(rows: Floats, n: float, count: int, floor: float) -> tuple[Floats, float, float]:
