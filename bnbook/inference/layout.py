@@ -49,11 +49,15 @@ class Layout:
 
     def index(self, names: tuple[str, ...]) -> pd.Index:
         """Label the joint states of some discrete nodes."""
+        variables = [self.cpds[name].family.node for name in names]
         if len(names) > 1:
-            return state_index([self.cpds[name].family.node for name in names])
-        if names[0] not in self._indexes:
-            self._indexes[names[0]] = state_index([self.cpds[names[0]].family.node])
-        return self._indexes[names[0]].view()  # renaming one result must not rename the next
+            return state_index(variables)
+        key = repr(variables[0].states)  # the states themselves would equate True with 1
+        if key not in self._indexes:
+            self._indexes[key] = state_index(variables)
+        index = self._indexes[key].view()
+        index.name = names[0]
+        return index
 
 
 _layouts: WeakKeyDictionary[Network, Layout] = WeakKeyDictionary()

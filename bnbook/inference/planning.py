@@ -163,7 +163,7 @@ def best_plan(
 ) -> Plan:
     """Try the quickest rule, and the slower ones too if n rows make that worth their time."""
     plan = make_plan(scopes, widths, sizes, observed, targets, SMALLEST_TABLE)
-    for rule, worthwhile in (FEWEST_EDGES, 300), (LIGHTEST_EDGES, 5000):  # cells for each factor
+    for rule, worthwhile in (FEWEST_EDGES, 1000), (LIGHTEST_EDGES, 10_000):  # cells per factor
         if plan.work * n > worthwhile * len(widths):
             other = make_plan(scopes, widths, sizes, observed, targets, rule)
             plan = min(plan, other, key=lambda each: (each.memory > MAX_CELLS, each.work))

@@ -103,6 +103,19 @@ def test_strong_evidence_for_one_state_and_then_as_much_against_it():
     assert bn.log_prob(net, pd.DataFrame([evidence]))[0] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("rare", [1e-20, 1e-99, 1e-101, 1e-149, 1e-151, 1e-170, 1e-305])
+def test_rare_signs_count_on_both_sides_of_underflow(rare):
+    signs = {f"s{i}": bn.Table([0, 1], ["y"], [[1, rare], [1, 2 * rare]]) for i in range(3)}
+    net = bn.Network({"y": bn.Table(["a", "b"], probs=[0.5, 0.5])} | signs)
+    rows = pd.DataFrame(np.tri(4, 3, -1, int), columns=list(signs))  # from no sign to all three
+    odds = 2.0 ** np.arange(4)
+    np.testing.assert_allclose(bn.predict_proba(net, rows, "y")["b"], odds / (1 + odds))
+    expected = np.arange(4) * np.log(rare) + np.log((1 + odds) / 2)
+    np.testing.assert_allclose(bn.log_prob(net, rows), expected, atol=1e-12)
+    for evidence, each in zip(rows.to_dict("records"), odds, strict=True):
+        assert bn.marginals(net, evidence)["y"]["b"] == pytest.approx(each / (1 + each))
+
+
 def test_a_long_chain_that_copies_its_state_remembers_everything():
     n, cpds = 2001, {"z0": bn.Table([0, 1], probs=[0.5, 0.5])}
     for i in range(n):
@@ -179,6 +192,14 @@ def test_no_rows_give_no_answers():
     rows = bn.sample(ASIA, 0)
     assert bn.predict_proba(ASIA, rows, "lung").shape == (0, 2)
     assert bn.log_prob(ASIA, rows).shape == (0,)
+
+
+def test_each_answer_keeps_its_own_name_and_kind_of_state():
+    states = {"flag": [False, True], "count": [0, 1], "other": [0, 1]}
+    net = bn.Network({name: bn.Table(own, probs=[0.5, 0.5]) for name, own in states.items()})
+    indexes = [answer.index for answer in bn.marginals(net).values()]
+    assert [index.name for index in indexes] == list(states)
+    assert [index.dtype.kind for index in indexes] == ["b", "i", "i"]
 
 
 def test_changing_an_answer_does_not_change_the_next():
