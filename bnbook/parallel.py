@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 CHUNK_NUMBERS = 2**16
-FEWEST_SHARED = 6  # fewer slices do not repay the waking of a thread
+FEWEST_SHARED = 12  # fewer chunks do not repay the waking of a thread
 
 # The limit on BLAS is global, so only one caller at a time may set it and restore it.
 _limiting = threading.Lock()
@@ -62,7 +62,8 @@ def over_chunks(
     least: int = 1,
 ) -> Result:
     """Run `over_slices` on as many rows of `width` numbers as fit the cache, or at `least`."""
-    return over_slices(work, n, max(CHUNK_NUMBERS // max(width, 1), least, 1), combine)
+    step = max(CHUNK_NUMBERS // max(width, 1), least, 1)
+    return over_slices(work, n, step, combine, share=n >= FEWEST_SHARED * step)
 
 
 def over_slices(
@@ -70,6 +71,7 @@ def over_slices(
     n: int,
     step: int,
     combine: Callable[[Result, Result], Result] = _first,
+    share: bool = True,
 ) -> Result:
     """Call `work` on n rows, `step` at a time, and combine the results in order.
 
@@ -78,7 +80,7 @@ def over_slices(
     if n <= step:
         return work(slice(0, n))
     chunks = [slice(start, min(start + step, n)) for start in range(0, n, step)]
-    if len(chunks) < FEWEST_SHARED:
+    if not share:
         return reduce(combine, map(work, chunks))
     with blas_on_one_thread() as threads:
         return _shared(work, chunks, combine, threads)

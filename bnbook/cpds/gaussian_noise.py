@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bnbook.arrays import diagonal, exceeds
+from bnbook.arrays import diagonal, exceeds, product
 from bnbook.parallel import over_chunks
 from bnbook.types import Flags, Floats
 
@@ -66,17 +66,19 @@ class Noise:
         matrices = self.whitening.ndim == 3
         if matrices and len(self.whitening) > 1:
             return None
-        centre = means.mean(axis=0)
+        centre = means.sum(axis=0) / len(means)
         shifts = self.whiten(means - centre, 0) if matrices else means - centre
         halves = np.full(means.shape, 0.5 if matrices else self.whitening**2 / 2)
-        slopes, reach = 2 * halves * shifts, (halves * shifts**2).sum(axis=1)
+        slopes = 2 * halves * shifts
+        reach = np.vecdot(slopes, shifts) / 2
+        levels = (self.log_scale - reach)[:, None]
 
         def work(rows: slice) -> None:
             # NumPy is slow along a short last axis.
             z = np.subtract(x[rows], centre, order="F" if len(centre) < 16 else "K")
             z = self.whiten(z, 0) if matrices else z
-            part = np.add(slopes @ z.T, (self.log_scale - reach)[:, None], out=result[:, rows])
-            part -= halves @ np.square(z, out=z).T
+            part = np.add(product(slopes, z.T), levels, out=result[:, rows])
+            part -= product(halves, np.square(z, out=z).T)
 
         return work if reach.max() < 5e4 else None  # it cancels if the means lie far apart
 

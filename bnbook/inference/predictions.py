@@ -14,12 +14,12 @@ from bnbook.inference.batches import batches
 from bnbook.inference.layout import Layout, layout_of
 from bnbook.inference.queries import discrete_targets, normalised, targets_of
 from bnbook.network import Network
-from bnbook.parallel import FEWEST_SHARED, over_slices
+from bnbook.parallel import over_slices
 from bnbook.types import Array, Floats
 from bnbook.variables import Data, blank_cells
 
 # From this many rows on, a second thread repays its cost.
-SHARED_ROWS = 1500
+SHARED_ROWS, SHARED_PARTS = 1500, 6
 
 
 def log_prob(net: Network, rows: pd.DataFrame) -> pd.Series:
@@ -120,5 +120,5 @@ def log_joint(layout: Layout, data: Data, targets: Sequence[str] = ()) -> Floats
             result[rows][positions] = batch.log_joint()
 
     # Each chunk needs a plan of its own, so there are only enough to share among threads.
-    over_slices(answer, data.n, data.n if data.n < SHARED_ROWS else -(-data.n // FEWEST_SHARED))
+    over_slices(answer, data.n, data.n if data.n < SHARED_ROWS else -(-data.n // SHARED_PARTS))
     return result

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bnbook.arrays import diagonal, log
+from bnbook.arrays import diagonal, log, product
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.inference.batches import check_possible
 from bnbook.learning.em import Expected, Route
@@ -124,7 +124,7 @@ def _sums(x: Floats, shares: Floats, origins: Floats, loose: bool) -> Floats:
     def about_one_origin(rows: slice) -> Floats:
         # NumPy is slow along a short last axis.
         r, w = np.subtract(x[rows], origins, order="F" if d < 16 else "K"), shares[:, rows]
-        return np.array([w @ r, w @ np.square(r, out=r)]).swapaxes(0, 1)
+        return np.array([product(w, r), product(w, np.square(r, out=r))]).swapaxes(0, 1)
 
     def about_each(rows: slice) -> Floats:
         r = np.ascontiguousarray(x[rows].T) - origins[:, :, None]
