@@ -28,4 +28,4 @@ class TakesBlanks(Estimator):
         """Refuse infinity, and a column with nothing to learn from."""
         if self._check_blanks(rows) and (empty := np.isnan(rows).all(axis=0)).any():
             name = self._columns[empty.argmax()]
-            raise ValueError(f"The column {name!r} is all NaN, so it is blank in every row.")
+            raise ValueError(f"The column {name!r} is blank in every row. Drop it.")

@@ -11,6 +11,15 @@ import bnbook as bn
 PAIR = bn.Network.from_edges([("A", "B")])
 
 
+@pytest.mark.parametrize("n", [15_999, 16_000, 16_001, 70_003])
+@pytest.mark.parametrize("sizes", [(1, 2), (2, 2), (3, 4), (8, 11)])
+def test_many_rows_are_each_counted_once(n, sizes):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"A": rng.integers(sizes[0], size=n), "B": rng.integers(sizes[1], size=n)})
+    counts = bn.summarise(PAIR, rows).statistics["B"].values
+    np.testing.assert_array_equal(counts, pd.crosstab(rows.A, rows.B))
+
+
 def test_tables_are_the_proportions_that_pandas_finds():
     people = bn.datasets.titanic()
     net = bn.fit(bn.Network.from_edges([("sex", "survived"), ("travel_class", "survived")]), people)

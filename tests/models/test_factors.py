@@ -83,6 +83,15 @@ def test_probabilistic_pca_has_the_closed_form():
     np.testing.assert_allclose(np.linalg.eigvalsh(model.get_covariance()), expected)
 
 
+@pytest.mark.parametrize("shape", [(200, 6), (20, 50)])
+def test_the_closed_form_is_where_the_networks_fit_ends(shape):
+    X = sampled(*shape)
+    direct, by_rounds = ProbabilisticPCA(2).fit(X), ProbabilisticPCA(2, tol=0, max_iter=3).fit(X)
+    np.testing.assert_allclose(direct.transform(X), by_rounds.transform(X), atol=1e-9)
+    assert direct.noise_variance_ == pytest.approx(by_rounds.noise_variance_)
+    assert direct.loglike_[-1] == pytest.approx(by_rounds.score_samples(X).sum())
+
+
 def test_factor_analysis_agrees_with_scikit_learn_run_to_the_end():
     ours = FactorAnalysis(2).fit(X := sampled(500, 8))
     theirs = decomposition.FactorAnalysis(2, tol=1e-11, svd_method="lapack").fit(X)
@@ -158,7 +167,7 @@ def test_rows_with_no_noise_give_a_finite_fit(kind, count, X):
 def test_bad_columns_are_named_and_an_early_stop_is_reported(kind):
     X = pd.DataFrame(sampled(40, 3), columns=["a", "b", "c"])
     X.loc[:9, "a"] = np.nan
-    with pytest.raises(ValueError, match="'b' is all NaN"):
+    with pytest.raises(ValueError, match="'b' is blank in every row"):
         kind(1).fit(X.assign(b=np.nan))
     for method in kind(1).fit, kind(1).fit(X).transform, kind(1).fit(X).score:
         with pytest.raises(ValueError, match=r"infinity.*'c'"):
@@ -175,13 +184,15 @@ def test_a_bad_count_is_refused(kind, count):
 
 
 @pytest.mark.parametrize("shape", [(130, 400), (400, 130)])
-@pytest.mark.parametrize("spectrum", ["falling", "tied", "steep"])
+@pytest.mark.parametrize("spectrum", ["falling", "tied", "steep", "clear", "clear and tied"])
 def test_a_few_axes_of_many_have_the_variances_that_were_put_in(shape, spectrum):
     rng, (n, d), rank = np.random.default_rng(0), shape, 129
     singular = {
         "falling": np.linspace(9, 1, rank),
         "tied": np.ones(rank),
         "steep": np.r_[1e7, np.linspace(2, 1, rank - 1)],
+        "clear": np.r_[90, 60, 50, 40, np.linspace(2, 1, rank - 4)],
+        "clear and tied": np.r_[[50] * 4, np.linspace(2, 1, rank - 4)],
     }[spectrum]
     centred = np.linalg.qr(np.c_[np.ones(n), rng.normal(size=(n, rank))]).Q[:, 1:]
     X = centred * singular @ np.linalg.qr(rng.normal(size=(d, rank))).Q.T
