@@ -1,6 +1,7 @@
 """Directed acyclic graphs, each given as a mapping from a node to its parents."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import TypeAlias
 
 from bnbook.errors import NodeError
@@ -16,7 +17,7 @@ def topological_order(parents: Parents) -> list[str]:
         path = {start: iter(parents[start])}
         while path:
             node, pending = path.popitem()
-            parent = next((each for each in pending if each not in placed), None)
+            parent = next(filterfalse(placed.__contains__, pending), None)
             if parent is None:
                 placed[node] = None
                 continue

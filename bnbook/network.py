@@ -57,7 +57,7 @@ class Network(Immutable):
         self._cpds: dict[str, CPD] = {}
         numbers = 0
         for name in self.nodes:
-            family = Family(variables[name], tuple(variables[p] for p in cpds[name].parents))
+            family = Family(variables[name], tuple([variables[p] for p in cpds[name].parents]))
             self._cpds[name] = cpd = cpds[name].attached(family)
             numbers += _size(cpd)
             check_size(numbers, "The network", "Give its nodes fewer parents.")
@@ -156,6 +156,8 @@ class Network(Immutable):
     @property
     def groups(self) -> list[tuple[str, ...]]:
         """The nodes that use each distinct CPD."""
+        if not self.shared:
+            return list(zip(self.nodes))
         group_of = {name: group for group in self.shared for name in group}
         return list(dict.fromkeys(group_of.get(name, (name,)) for name in self.nodes))
 

@@ -110,11 +110,13 @@ class Family:
         """Whether every discrete member's states are known."""
         return all(self.shape)
 
-    def describe(self, cell: Iterable[int] = ()) -> str:
+    def describe(self, cell: tuple[int, ...] = ()) -> str:
         """Name the node, and one state of each discrete parent, for use in a message."""
+        if not (cell and self.parent_shape):
+            return repr(self.node.name)
         discrete = (parent for parent in self.parents if parent.states)
         given = [f"{p.name} = {list(p.codes)[i]!r}" for i, p in zip(cell, discrete, strict=False)]
-        return repr(self.node.name) + (f" given {', '.join(given)}" if given else "")
+        return f"{self.node.name!r} given {', '.join(given)}"
 
 
 @dataclass(frozen=True)

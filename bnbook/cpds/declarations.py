@@ -12,7 +12,8 @@ from bnbook.variables import Family
 
 
 def _distinct(kind: str, items: Iterable[State]) -> tuple[State, ...]:
-    if isinstance(items, (str, Set)) or not isinstance(items, Iterable):
+    usual = isinstance(items, (list, tuple, range))  # the abstract classes are slow to test for
+    if not usual and (isinstance(items, (str, Set)) or not isinstance(items, Iterable)):
         raise ValueError(f"Give the {kind} as a list, in a definite order, not as {items!r}.")
     items = tuple(items)
     if not set(map(type, items)) <= {str, int}:
@@ -42,7 +43,7 @@ def as_names(kind: str, names: str | Sequence[str]) -> tuple[str, ...]:
     """Check one name, or a list of them."""
     if isinstance(names, tuple) and not names:
         return ()
-    items = _distinct(kind, [names] if isinstance(names, str) else names)
+    items = (names,) if isinstance(names, str) else _distinct(kind, names)
     if odd := [item for item in items if not isinstance(item, str)]:
         raise ValueError(f"The {kind} must be named by strings, unlike {listing(odd)}.")
     return tuple(map(str, items))
@@ -89,9 +90,9 @@ def shaped(
         raise ValueError(
             f"The {name} of {family.describe()} must have shape {full}{axes}, not {values.shape}."
         )
-    values = frozen(np.broadcast_to(values, full))
+    values = frozen(values if values.shape == full else np.broadcast_to(values, full))
     if not np.isfinite(values).all():
-        cell = np.argwhere(~np.isfinite(values))[0, : len(lead)]
+        cell = tuple(np.argwhere(~np.isfinite(values))[0, : len(lead)])
         raise ValueError(f"The {name} of {family.describe(cell)} must be finite.")
     return values
 

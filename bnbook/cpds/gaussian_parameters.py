@@ -110,7 +110,7 @@ class GaussianParameters(ContinuousCPD):
         """The diagonal of the noise's covariance, as (cells, d)."""
         variance = np.asarray(self.variance)
         if self._independent:
-            return np.broadcast_to(variance.reshape(self._count, -1), (self._count, self._d))
+            return np.full((self._count, self._d), variance.reshape(self._count, -1))
         return diagonal(self.covariances)
 
     @property

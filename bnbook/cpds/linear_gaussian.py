@@ -194,7 +194,7 @@ class LinearGaussian(GaussianParameters):
         if "variance" not in self.fixed:
             variances = problem.variances(slopes, offsets, self.noise, self.extra_variance)
             found["variance"], low, factored = problem.floored(variances, self.noise)
-            found["floored"] = np.broadcast_to(low, (self._count, self._d))
+            found["floored"] = np.full((self._count, self._d), low)
             found |= {"_noise": factored} if factored else {}
         for name, (lead, own) in self._shapes.items():
             if name in found:
@@ -245,7 +245,7 @@ class LinearGaussian(GaussianParameters):
 
     def degenerate(self) -> list[str]:
         """Describe each cell in which the last fit left no variance."""
-        if self.floored is None:
+        if self.floored is None or not self.floored.any():
             return []
         shape, columns = self._shapes["variance"][0], np.array(self.family.node.columns, object)
         return [

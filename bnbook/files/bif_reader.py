@@ -102,8 +102,8 @@ class Reader(Scanner):
             for member in name, *block.parents:
                 if member not in self.variables:
                     raise unknown("variable", member, self.variables)
-            family = Family(self.variables[name], tuple(self.variables[p] for p in block.parents))
-            table = Table(family.node.states, block.parents)
+            family = Family(self.variables[name], tuple([self.variables[p] for p in block.parents]))
+            table = Table(parents=block.parents)  # its states have been checked
             # A default row can describe a huge table in a few bytes.
             self.cells += math.prod(family.shape)
             check_size(self.cells, f"With {name!r}, the network", "Give its nodes fewer parents.")
@@ -112,7 +112,7 @@ class Reader(Scanner):
         except ValueError as error:
             raise self.error(error, block.position) from None
         read = self._whole if "table" in block.entries else self._rows
-        return table.replace(probs=frozen(read(family, block)))
+        return table.replace(states=family.node.states, probs=frozen(read(family, block)))
 
     def _whole(self, family: Family, block: Block) -> Floats:
         """Read a table, in which the node's own state varies slowest."""
@@ -128,7 +128,7 @@ class Reader(Scanner):
         if default := block.entries.get("default"):
             probs[...] = self._numbers(family, *default, family.node.size)
         try:
-            codes = [[v.codes[state] for state in columns[i]] for i, v in enumerate(family.parents)]
+            codes = [[*map(v.codes.__getitem__, columns[i])] for i, v in enumerate(family.parents)]
             numbers = np.array(columns[p + 1 : -1], float).T
         except (KeyError, ValueError):
             raise self._fault(family, block) from None

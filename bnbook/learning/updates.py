@@ -65,9 +65,10 @@ def maximise(
 ) -> Network:
     """Fit each CPD to its own statistics: the likelihood is a product with one term for each."""
     cpds: dict[str, CPD] = {}
-    for group, total in pooled(net, statistics).items():
-        best = net[group[0]].maximise(total, priors.get(group[0]), rng)
-        cpds |= {name: with_parameters_of(best, net[name]) for name in group}
+    for (leader, *others), total in pooled(net, statistics).items():
+        cpds[leader] = net[leader].maximise(total, priors.get(leader), rng)
+        for name in others:
+            cpds[name] = with_parameters_of(cpds[leader], net[name])
     return net.with_parameters(cpds)
 
 

@@ -22,6 +22,7 @@ from bnbook.types import Array, Floats, Ints, State
 
 # `Estimator._finite` takes the place of scikit-learn's check, which does not name the column.
 DEFAULT_CHECKS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
+FEW_LABELS = 2000  # sorting so few is quicker than setting up a hash table
 
 Node = TypeVar("Node", bound=CPD)
 
@@ -118,7 +119,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _labelled(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Floats, Ints]:
         """Check the training set, set `classes_`, and return each row's class as a code."""
         X, labels = self._training(X, y, **checks)
-        codes, self.classes_ = pd.factorize(labels, sort=True)
+        if labels.dtype.kind in "biu" and len(labels) < FEW_LABELS:
+            self.classes_, codes = np.unique(labels, return_inverse=True)
+        else:
+            codes, self.classes_ = pd.factorize(labels, sort=True)
         if self.classes_.dtype.kind not in "biuU":
             check_classification_targets(self.classes_.repeat(3))  # the distinct labels are enough
         return X, codes.astype(np.min_scalar_type(-len(self.classes_) - 1))

@@ -1,5 +1,6 @@
 """Fitting a generalised linear model: choose coordinates and a start, then run Newton's method."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,7 +85,7 @@ def _minimise(objective: Objective, starts: list[Floats], max_iter: int, tol: fl
     if not objective.free.any():
         return Result(starts[0], 0, True, objective.at(starts[0]))
     if sample is objective or len(starts) > 1:
-        point = min(map(objective.at, starts), key=lambda p: np.nan_to_num(p.value, nan=np.inf))
+        point = min(map(objective.at, starts), key=lambda p: (math.isnan(p.value), p.value))
     else:
         # A sample of the rows leads most of the way, and lends its Hessian for the rest.
         first = sample.at(starts[0])

@@ -129,6 +129,8 @@ class Moments(ByCell):
     def flat(self) -> Self:
         """Merge the leading axes into one."""
         lead, count = self.weight.ndim, self.weight.size
+        if lead == 1:
+            return self
         return type(self)(*(a.reshape(count, *a.shape[lead:]) for a in vars(self).values()))
 
     def __add__(self, other: Self) -> Self:
