@@ -56,8 +56,8 @@ sphinx:
     autodoc_default_options: {members: true, inherited-members: true}
     autodoc_member_order: bysource
     autodoc_typehints: none
-    autodoc_preserve_defaults: true
     default_role: code
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
+    napoleon_use_param: false
     napoleon_use_rtype: false
     toc_object_entries_show_parents: hide

@@ -27,8 +27,9 @@ def query(net: Network, targets: str | Sequence[str], evidence: Evidence = None)
 
     Returns
     -------
-    For discrete targets, a Series of probabilities by state. For continuous ones, an object with
-    `mean()`, `var()` and `std()`; if they are linear-Gaussian, also `cov()`, `pdf(x)` and `cdf(x)`.
+    For discrete targets, a Series of probabilities by state. For continuous ones, a `Mixture`,
+    with `mean()`, `var()` and `std()`. If they are linear-Gaussian it is a `NormalMixture`, which
+    adds `cov()`, `pdf(x)` and `cdf(x)`.
 
     Examples
     --------

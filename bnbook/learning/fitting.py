@@ -38,6 +38,9 @@ def fit(
 ) -> Network:
     """Return the network with the parameters that make the rows most probable.
 
+    A prior adds its imagined counts to a table, which gives the posterior mean. On weights it
+    acts as a penalty, which gives the posterior mode.
+
     Complete rows take one pass. If there are blanks or hidden nodes, EM runs, starting from the
     network's parameters where it has them, and the result has a `trace` and `converged`.
 
