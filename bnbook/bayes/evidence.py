@@ -97,6 +97,15 @@ class Comparison(Immutable):
     ----------
     posteriors, log_evidence, probabilities
         By model: its posterior, its log marginal likelihood and its posterior probability.
+
+    Examples
+    --------
+    >>> import pandas as pd, bnbook as bn
+    >>> coin = bn.Network({"toss": bn.Table(["H", "T"])})
+    >>> models = {"near fair": (coin, bn.K2(50)), "any": (coin, bn.K2(1))}
+    >>> both = bn.compare(models, pd.DataFrame({"toss": list("HHHHH")}))
+    >>> round(float(both.query("toss")["H"]), 2)
+    0.8
     """
 
     def __init__(self, posteriors: Mapping[str, Posterior], odds: Mapping[str, float]) -> None:

@@ -15,6 +15,12 @@ class Mixture:
     """A weighted mixture of distributions, of which the means and variances are known.
 
     For a single number each method returns a float, and for several a Series by column.
+
+    >>> import bnbook as bn
+    >>> day = bn.Table(["quiet", "busy"], probs=[0.5, 0.5])
+    >>> calls = bn.query(bn.Network({"day": day, "n": bn.Poisson("day", rate=[1, 5])}), "n")
+    >>> round(calls.mean(), 6), round(calls.var(), 6)
+    (3.0, 7.0)
     """
 
     def __init__(
@@ -50,12 +56,20 @@ class Mixture:
 
 
 class NormalMixture(Mixture):
-    """A mixture of normal distributions: one for each joint state of the unobserved discrete nodes.
+    """A mixture of normal distributions: one for each joint state of the discrete parents.
 
     Attributes
     ----------
     weights, means, covariances
         The components, with shapes (k,), (k, columns) and (k, columns, columns).
+
+    Examples
+    --------
+    >>> import bnbook as bn
+    >>> side = bn.Table(["left", "right"], probs=[0.25, 0.75])
+    >>> x = bn.LinearGaussian("side", intercept=[-9, 9], variance=1)
+    >>> round(float(bn.query(bn.Network({"side": side, "x": x}), "x").cdf(0)), 6)
+    0.25
     """
 
     def __init__(

@@ -40,6 +40,11 @@ class JunctionTree:
     """Groups of nodes, joined so that the groups holding any one node are connected.
 
     A network in several pieces has a tree for each.
+
+    >>> import bnbook as bn
+    >>> tree = bn.junction_tree(bn.datasets.asia())
+    >>> len(tree.cliques), sorted(map(len, tree.separators))
+    (6, [1, 1, 2, 2, 2])
     """
 
     cliques: tuple[tuple[str, ...], ...]

@@ -79,7 +79,13 @@ def ends_of(quantiles: tuple[float, float], draws: pd.DataFrame) -> pd.DataFrame
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
-    """What `bootstrap` returns. Its `networks` are the refits."""
+    """What `bootstrap` returns. Its `networks` are the refits.
+
+    >>> import bnbook as bn
+    >>> net = bn.Network.from_edges([("sex", "survived")])
+    >>> bn.bootstrap(net, bn.datasets.titanic(), n=20).draws("survived", {"sex": "male"}).shape
+    (20, 2)
+    """
 
     networks: tuple[Network, ...]
 

@@ -16,17 +16,19 @@ PUBLIC = {
     for name in module.__all__
     if not ismodule(getattr(module, name))
 }
+TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+NAMES = re.findall(r"^(?:\.\. \S+::)? +(bnbook[\w.]*)\.(\w+)(?:\(\))?$", TEXT, re.MULTILINE)
+# The reference also lists the classes that public functions return.
+LISTED = {f"{module}.{name}": getattr(import_module(module), name) for module, name in NAMES}
 
 
 def test_each_public_name_is_listed_once():
-    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    names = re.findall(r"^(?:\.\. \S+::)? +(bnbook[\w.]*)\.(\w+)$", text, re.MULTILINE)
-    listed = [getattr(import_module(module), name) for module, name in names]
+    listed = [getattr(import_module(module), name) for module, name in NAMES]
     assert [name for name, thing in PUBLIC.items() if listed.count(thing) != 1] == []
 
 
 # Colours are strings, which cannot have a docstring.
-@pytest.mark.parametrize("name", [name for name, thing in PUBLIC.items() if callable(thing)])
+@pytest.mark.parametrize("name", [name for name, thing in LISTED.items() if callable(thing)])
 def test_each_public_name_has_an_example(name):
-    examples = doctest.DocTestParser().get_examples(PUBLIC[name].__doc__ or "")
+    examples = doctest.DocTestParser().get_examples(LISTED[name].__doc__ or "")
     assert any(not example.options.get(doctest.SKIP) for example in examples)
