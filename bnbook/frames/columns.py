@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
-from difflib import SequenceMatcher
+from collections.abc import Collection, Hashable
 
 import pandas as pd
 
@@ -12,14 +11,14 @@ from bnbook.labels import spelling
 from bnbook.network import Network
 from bnbook.variables import Variable
 
-ALIKE = 0.8  # the share of their letters that a word and its misspelling have in common
 
-
-def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
+def find_columns(
+    net: Network, rows: pd.DataFrame, ignore: Collection[str] = ()
+) -> dict[str, Hashable]:
     """Map each of the network's columns that is present to its heading in the DataFrame.
 
     Other columns are ignored and absent ones count as blank, so a near miss has to be refused:
-    it would silently throw evidence away.
+    it would silently throw evidence away. The nodes to `ignore` are no evidence.
     """
     if not isinstance(rows, pd.DataFrame):
         raise ValueError(
@@ -39,7 +38,8 @@ def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
             spare.append(heading)
     absent = [column for column in wanted if column not in found]
     if absent and spare:
-        _check_near_misses(absent, spare)
+        unread = {column for name in ignore for column in net.variable(name).columns}
+        _check_near_misses([column for column in absent if column not in unread], spare)
     for column in absent:
         if column in rows.index.names:
             raise ValueError(f"{column!r} is the index, not a column. Call rows.reset_index().")
@@ -54,18 +54,32 @@ def find_columns(net: Network, rows: pd.DataFrame) -> dict[str, Hashable]:
 
 
 def _check_near_misses(absent: list[str], spare: list[Hashable]) -> None:
-    """Refuse a spare heading that has an absent column's words, give or take a slip in each."""
+    """Refuse a spare heading that has an absent column's words, give or take a slip in one."""
     by_outline = defaultdict(list)
     for heading in spare:
         by_outline[_outline(_words(heading))].append(heading)
     for column in absent:
         for heading in by_outline.get(_outline(_words(column)), ()):
             pairs = zip(_words(column), _words(heading), strict=True)
-            if all(SequenceMatcher(None, *pair).ratio() >= ALIKE for pair in pairs):
+            unlike = [(word, typed) for word, typed in pairs if word != typed]
+            if not unlike or (len(unlike) == 1 and _is_slip(*unlike[0])):
                 raise ValueError(
                     f"There is no column {column!r}, but there is {heading!r}. "
                     "Rename that column to use it, or drop it."
                 )
+
+
+def _is_slip(word: str, typed: str) -> bool:
+    """Tell whether one letter is added, dropped, changed, or swapped with the next.
+
+    A change in a short word, or at the end, more often makes another name: stage, sensorB.
+    """
+    one, other = word, typed
+    while one[:1] == other[:1] != "":
+        one, other = one[1:], other[1:]
+    swapped = one[1::-1] + one[2:] == other
+    changed = one[1:] == other[1:] != "" and len(word) > 5
+    return one[1:] == other or one == other[1:] or swapped or changed
 
 
 def _words(heading: Hashable) -> list[str]:
@@ -74,8 +88,8 @@ def _words(heading: Hashable) -> list[str]:
 
 
 def _outline(words: list[str]) -> tuple[str, ...]:
-    """Keep what a slip leaves alone: initials, short words and words with digits."""
-    return tuple(word[0] if len(word) > 3 and word.isalpha() else word for word in words)
+    """Keep what a slip leaves alone: initials, short words, and words not of English letters."""
+    return tuple(word[0] if re.fullmatch("[a-z]{4,}", word) else word for word in words)
 
 
 def no_column(variable: Variable, rows: pd.DataFrame, remedy: str) -> ValueError:

@@ -34,7 +34,7 @@ def read_rows(
     ignore: Collection[str] = (),
 ) -> Data:
     """Read the columns that belong to the network's nodes."""
-    headings = find_columns(net, rows)
+    headings = find_columns(net, rows, ignore)
     values: dict[str, Array] = {}
     for name in net:
         variable = net.variable(name)

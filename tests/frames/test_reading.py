@@ -169,7 +169,7 @@ def test_columns_that_would_be_silently_ignored_are_refused(rows, message):
         bn.predict_proba(ASIA, rows, "lung")
 
 
-@pytest.mark.parametrize("heading", ["speceis", "specie", "Spcies", "speciess"])
+@pytest.mark.parametrize("heading", ["speceis", "specie", "Spcies", "speciess", "spacies"])
 def test_a_misspelt_column_does_not_make_its_node_hidden(heading):
     species = bn.Table(["Adelie", "Chinstrap", "Gentoo"])
     net = bn.Network({"species": species, "body_mass_g": bn.LinearGaussian(["species"])})
@@ -188,12 +188,25 @@ def test_a_misspelt_column_does_not_make_its_node_hidden(heading):
         ("feature10", "feature11"),
         ("cluster", "cluster_true"),
         ("pickup_latitude", "pickup_longitude"),
+        ("sensorA", "sensorB"),
+        ("state", "stage"),
+        ("employee", "employer"),
+        ("hypertension", "hypotension"),
+        ("MINVOL", "MINVOLSET"),
+        ("第一季度收入", "第二季度收入"),
     ],
 )
 def test_a_column_that_is_only_a_relative_is_ignored(node, heading):
     net = bn.Network({name: bn.Table([0, 1], probs=[0.25, 0.75]) for name in (node, "seen")})
     scores = bn.log_prob(net, pd.DataFrame({heading: [0], "seen": [1]}))
     assert scores.tolist() == pytest.approx([np.log(0.75)])
+
+
+def test_a_slip_in_a_short_word_is_refused_unless_its_node_is_the_target():
+    rows = pd.DataFrame({"smoke": ["yes"], "lnug": ["no"]})
+    with pytest.raises(ValueError, match="no column 'lung', but there is 'lnug'"):
+        bn.predict_proba(ASIA, rows, "xray")
+    assert bn.predict_proba(ASIA, rows, "lung").loc[0, "yes"] == pytest.approx(0.1)
 
 
 def test_spaces_around_a_heading_do_not_matter():
