@@ -135,7 +135,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _class_weights(self, codes: Ints, weights: Floats | None) -> Floats:
         """Read `class_weight` as a number for each class."""
         given, states = self.class_weight, self._states
-        if given == "balanced":
+        if isinstance(given, str) and given == "balanced":
             totals = np.bincount(codes, weights)
             return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
         if not isinstance(given, Mapping):
@@ -146,9 +146,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # A fold may lack a class, so an extra label is a slip only if another is left out.
         if strange and any(state not in given for state in states):
             raise unknown("class", strange[0], states, " in class_weight")
-        for state in states:
-            check_range(f"The class_weight of {state!r}", given.get(state, 1))
-        return np.array([given.get(state, 1) for state in states], float)
+        each = [np.asarray(given.get(state, 1)).tolist() for state in states]
+        for state, weight in zip(states, each, strict=True):
+            check_range(f"The class_weight of {state!r}", weight)
+        return np.array(each, float)
 
     def predict(self, X: ArrayLike) -> Any:
         """Return the most probable class of each row."""

@@ -222,8 +222,9 @@ def _summarise(
 
 
 def _about_zero(sample: Floats) -> bool:
-    """Tell whether every column's mean is within about four deviations of zero."""
-    return bool((sample.sum(axis=0) ** 2 <= 0.95 * len(sample) * sums_of_squares(sample)).all())
+    """Tell whether each column's mean is within about four deviations of zero, and not huge."""
+    size = np.sqrt(sums_of_squares(sample) * len(sample))
+    return bool(size.max() < 1e100 and (np.abs(sample.sum(axis=0)) <= 0.975 * size).all())
 
 
 def _joined(pieces: Sequence[Floats], origin: Sequence[Floats]) -> Floats:

@@ -181,6 +181,7 @@ def test_stopping_early_is_reported():
         (LogisticRegression(l1_ratio=0.5), [0, 1], "l1_ratio"),
         (LogisticRegression(max_iter=0), [0, 1], "max_iter"),
         (LogisticRegression(class_weight={0: -1}), [0, 1], "class_weight"),
+        (LogisticRegression(class_weight=np.ones(2)), [0, 1], "class_weight must be"),
         (LogisticRegression(), [1, 1], "one class"),
         (PoissonRegressor(alpha=-1), [0, 1], "alpha"),
         (PoissonRegressor(), [-1, 1], "y .* not negative"),

@@ -104,3 +104,9 @@ def test_numbers_without_a_square_are_refused(value, n):
     z[1, 1] = value
     with pytest.raises(ValueError, match="too large to square"):
         Moments.of([z])
+
+
+def test_an_offset_too_large_to_square_cancels():
+    z = np.random.default_rng(0).normal(size=(5000, 2))
+    moments = Moments.of([z * 1e148 + 1e154])
+    assert_allclose(moments.scatter / 1e296, np.cov(z.T) * 4999, rtol=1e-7)
