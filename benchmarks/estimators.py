@@ -26,6 +26,7 @@ from bnbook import models
 from bnbook.types import Floats
 
 SHAPES = {"small": (200, 5), "large": (200_000, 50), "wide": (400, 1000)}
+FRAME_SHAPES = {"small": (1000, 8), "large": (150_000, 20)}
 TOLERANCES = (1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
 HELD_OUT = 2000  # rows that judge a fit
 TRAINING = 10_000  # the most rows that fit a model whose predictions are to be timed
@@ -215,9 +216,10 @@ def _error_rate(predicted: Any, y: Any) -> float:
 def _models() -> Iterator[Model]:
     lm, da, nb = linear_model, discriminant_analysis, naive_bayes
     line = partial(Model, rows=inputs.regression, method="predict")
-    yield line(
-        "least-squares", rivals=_alike(models.LinearRegression, lm.LinearRegression), target=5
-    )
+    frames: dict[str, Any] = {"shapes": FRAME_SHAPES, "note": "a DataFrame"}
+    rivals = _alike(models.LinearRegression, lm.LinearRegression)
+    yield line("least-squares", rivals=rivals, target=5)
+    yield line("least-squares-frame", rows=inputs.named_regression, rivals=rivals, **frames)
     yield line("ridge", rivals=_ridge, target=2, loss=_ridge_loss)
     yield line("lasso", rivals=_lasso, target=2, loss=_lasso_loss)
     yield line("bayesian-ridge", rivals=_bayesian_ridge, judge=close(1e-3))
@@ -239,6 +241,8 @@ def _models() -> Iterator[Model]:
     classifier = partial(Model, rows=inputs.clusters, method="predict_proba", target=3)
     rivals = _alike(models.GaussianNB, nb.GaussianNB, var_smoothing=0)
     yield classifier("gaussian-nb", rivals=rivals)
+    named = partial(classifier, rows=inputs.named_clusters, target=None, **frames)
+    yield named("gaussian-nb-frame", rivals=rivals)
     rivals = _alike(models.CategoricalNB, nb.CategoricalNB, min_categories=5)
     yield classifier("categorical-nb", rows=inputs.categories, rivals=rivals)
     # A class needs more rows than columns.

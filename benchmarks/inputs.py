@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnbook.types import Floats, Ints
 
@@ -63,6 +64,18 @@ def categories(n: int, d: int) -> Rows:
     """The clusters, with each column cut into five codes."""
     X, y = clusters(n, d)
     return np.clip((X - X.mean(axis=0)) / X.std(axis=0) + 2.5, 0, 4).astype(int), y
+
+
+def named_clusters(n: int, d: int) -> tuple[Any, Any]:
+    """The clusters as a DataFrame, with a Series of words for their classes."""
+    X, y = clusters(n, d)
+    return pd.DataFrame(X).add_prefix("column "), pd.Series(y).map("class {}".format)
+
+
+def named_regression(n: int, d: int) -> tuple[Any, Any]:
+    """The line as a DataFrame and a Series."""
+    X, y = regression(n, d)
+    return pd.DataFrame(X).add_prefix("column "), pd.Series(y, name="outcome")
 
 
 def curve(n: int, d: int) -> Rows:

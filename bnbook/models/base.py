@@ -11,10 +11,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from bnbook.cpds import CPD
 from bnbook.errors import check_range, unknown
+from bnbook.models.plain import headings_of, plain_table, plain_target
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
 from bnbook.statistics.moments import NotFinite
@@ -38,31 +44,38 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _training(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Floats, Any]:
         """Check the training set, and name its nodes."""
-        name = getattr(y, "name", None)
-        rows: Any = X
-        if _is_ready(X, 2, checks) and _is_ready(y, 1, checks) and rows.shape[:1] == np.shape(y):
-            self._unlabelled(X)
-        else:
+        name, rows, plain = getattr(y, "name", None), plain_table(X, checks), plain_target(y)
+        if rows is None:
             rows, y = validate_data(self, X, y, **DEFAULT_CHECKS | checks)
+        else:
+            own = {key: checks[key] for key in checks.keys() & {"multi_output", "y_numeric"}}
+            y = validate_data(self, y=y, **own) if plain is None else plain
+            if np.shape(y)[0] != len(rows):
+                check_consistent_length(rows, y)
+            self._note_columns(X, rows)
         self._target = self._unused(name if isinstance(name, str) else "y")
         return np.asarray(rows) if "ensure_all_finite" in checks else self._finite(rows), y
 
     def _unlabelled(self, X: ArrayLike) -> Floats:
         """Check a training set that has no target. NaN and infinity are left to the caller."""
-        if _is_ready(X, 2, {}):
-            self.n_features_in_ = np.shape(X)[1]
-            self.__dict__.pop("feature_names_in_", None)
-            return np.asarray(X)
-        return np.asarray(validate_data(self, X, **DEFAULT_CHECKS))
+        if (rows := plain_table(X, {})) is None:
+            return np.asarray(validate_data(self, X, **DEFAULT_CHECKS))
+        self._note_columns(X, rows)
+        return rows
+
+    def _note_columns(self, X: ArrayLike, rows: Floats) -> None:
+        self.n_features_in_ = rows.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if headings := headings_of(X):
+            self.feature_names_in_ = np.array(headings, object)
 
     def _features(self, X: ArrayLike, **checks: Any) -> Floats:
         """Check rows to be predicted."""
         check_is_fitted(self)
-        ready = _is_ready(X, 2, checks)
-        rows = validate_data(
-            self, X, reset=False, skip_check_array=ready, **DEFAULT_CHECKS | checks
-        )
-        return np.asarray(rows) if "ensure_all_finite" in checks else self._finite(rows)
+        rows, names = plain_table(X, checks), list(vars(self).get("feature_names_in_", ()))
+        if rows is None or rows.shape[1] != self.n_features_in_ or headings_of(X) != names:
+            rows = np.asarray(validate_data(self, X, reset=False, **DEFAULT_CHECKS | checks))
+        return rows if "ensure_all_finite" in checks else self._finite(rows)
 
     def _finite(self, X: Array, result: Floats | None = None) -> Floats:
         """Refuse NaN and infinity by column. A `result` that they would spoil saves a pass."""
@@ -160,16 +173,6 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 @lru_cache(maxsize=4)
 def _numbered(count: int) -> tuple[str, ...]:
     return tuple(f"x{i}" for i in range(count))
-
-
-def _is_ready(array: Any, ndim: int, checks: dict[str, Any]) -> bool:
-    """Tell whether scikit-learn's checks, which outlast a small fit, have nothing to do."""
-    if type(array) is not np.ndarray or array.ndim != ndim or not array.size:
-        return False
-    if ndim == 1:
-        return array.dtype.kind in "bi" or (array.dtype == float and bool(np.isfinite(array).all()))
-    usual = checks.keys() <= {"ensure_all_finite", "multi_output", "y_numeric"}
-    return usual and array.dtype == float and not checks.get("ensure_all_finite")
 
 
 def row_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
