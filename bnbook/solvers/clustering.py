@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnbook.parallel import over_chunks
+from bnbook.parallel import over_chunks, over_slices
 from bnbook.types import Floats, Ints
 
 
@@ -79,7 +79,7 @@ class Assignment:
             return add_up(x, self.weights[rows], centres, labels, own)
 
         with np.errstate(invalid="ignore", over="ignore"):  # the sums will show it
-            return over_chunks(work, len(self.x), _width(centres), combine=np.add, least=512)
+            return over_slices(work, len(self.x), _step(centres), np.add)
 
 
 def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
@@ -93,9 +93,9 @@ def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
         assign(np.ascontiguousarray(x[rows]), centres, centres, labels[rows], unknown, unknown)
         return np.asarray(unknown.min(keepdims=True))
 
-    return labels, over_chunks(work, len(x), _width(centres), combine=np.minimum, least=512)
+    return labels, over_slices(work, len(x), _step(centres), np.minimum)
 
 
-def _width(centres: Floats) -> int:
+def _step(centres: Floats) -> int:
     """Make chunks long: the loops find their own blocks, and each call has a cost."""
-    return sum(centres.shape) // 8
+    return max(2**19 // (sum(centres.shape) + 8), 512)

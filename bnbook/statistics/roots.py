@@ -64,18 +64,22 @@ def gram_of(blocks: Sequence[Floats], weights: Floats | None, kept: int) -> Floa
     sums[0], products = len(each) if weights is None else weights.sum(), sums[3:]
     for i, block in enumerate(blocks):
         own = slice(starts[i], starts[i + 1])
-        sums[1, own] = np.dot(each if weights is None else weights, block)
+        sums[1, own] = _times(each if weights is None else weights, block)
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
         for start, earlier in zip(starts, blocks[: i + 1], strict=False):
             if start < kept:
-                products[start : start + earlier.shape[1], own] = (
-                    earlier[:, : kept - start].T @ block
-                )
+                rows = slice(start, start + earlier.shape[1])
+                products[rows, own] = _times(earlier[:, : kept - start].T, block)
         if own.start < kept:
             products[own, : own.start] = products[: own.start, own.start : min(own.stop, kept)].T
         sums[2, own] = products[own, own].diagonal() if own.stop <= kept else sums_of_squares(block)
     return sums
+
+
+def _times(a: Floats, b: Floats) -> Floats:
+    """Multiply. `dot` lets other threads run, however small the result, but would copy a slice."""
+    return np.asarray(np.dot(a, b) if a.flags.forc and b.flags.forc else a @ b)
 
 
 def from_gram(sums: Floats) -> Summary | None:
