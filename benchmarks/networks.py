@@ -175,13 +175,13 @@ def _learner(rows: pd.DataFrame, peer: Any) -> Any:
     return learner
 
 
-def _fit(n: int) -> Contest:
+def _fit(n: int, text: bool = False) -> Contest:
     from pgmpy.models import DiscreteBayesianNetwork  # type: ignore[import-untyped]
     from pgmpy.parameter_estimator import DiscreteMLE  # type: ignore[import-untyped]
 
     net, peer = _load("alarm")
     rows, states = bn.sample(net, n, seed=0), {name: [*net.variable(name).codes] for name in net}
-    graph = DiscreteBayesianNetwork(net.edges)
+    rows, graph = rows.astype(str) if text else rows, DiscreteBayesianNetwork(net.edges)
     peers = {
         "pgmpy": Entry(lambda: graph.fit(rows, DiscreteMLE(states)), partial(_pgmpy_tables, net)),
         "pyAgrum": Entry(
@@ -225,6 +225,7 @@ def cases() -> Iterator[Case]:
     ):
         yield Case(f"alarm/small/{name}", f"{small:,} rows, {work}", partial(build, small))
         yield Case(f"alarm/large/{name}", f"{large:,} rows, {work}", partial(build, large), target)
+    yield Case("alarm-text/large/fit", "100,000 rows of text", partial(_fit, 100_000, text=True))
     for name in NAMES:
         yield Case(f"{name}/query", "5 leaves observed", partial(_query, name), 2)
     for name in NAMES:

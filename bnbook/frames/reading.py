@@ -58,8 +58,10 @@ def distinct_values(column: pd.Series) -> tuple[Ints, list[State]]:
     """Return each row's position among a column's distinct values, or -1, and those values."""
     if isinstance(column.array, pd.Categorical):
         return column.array.codes, column.array.categories.tolist()
+    # pandas would copy text that it holds as Python objects, which doubles the time.
+    objects = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "python"
     try:
-        positions, labels = pd.factorize(column)
+        positions, labels = pd.factorize(np.asarray(column) if objects else column)
     except TypeError as error:
         raise ValueError(f"The column {column.name!r} holds more than labels: {error}.") from None
     return positions, labels.tolist()
