@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from benchmarks.contest import Case, Disagreement, Entry, Judge, Verdict
 
-ROUNDS, FEWEST_ROUNDS = 7, 3
-BUDGET = 0.8  # seconds for a case's rounds, after which the fewest will do
+ROUNDS, FEWEST_ROUNDS = 21, 3
+BUDGET = 2.5  # seconds for a case's rounds, after which the fewest will do
 SHORTEST_SAMPLE = 0.01  # seconds: a quicker call is repeated
 RUN_ONCE = 1.5  # seconds: a slower peer is not called again
 OUTRUN = 0.3  # seconds: nor is a slower one that takes twice as long as another peer
