@@ -160,6 +160,6 @@ class DiscreteCPD(CPD):
             own = rows[part].astype(np.intp)
             uniform = rng.random(len(own))
             for edge in edges[:-1]:
-                passed = uniform >= (edge.take(own, mode="wrap") if len(edge) > 1 else edge)
+                passed = uniform >= (edge.take(own) if len(edge) > 1 else edge)
                 codes[part] += passed.view(np.int8)
         return codes

@@ -66,7 +66,7 @@ class Noise:
         matrices = self.whitening.ndim == 3
         if matrices and len(self.whitening) > 1:
             return None
-        centre = means.sum(axis=0) / len(means)
+        centre = means.mean(axis=0)
         shifts = self.whiten(means - centre, 0) if matrices else means - centre
         halves = np.full(means.shape, 0.5 if matrices else self.whitening**2 / 2)
         slopes = 2 * halves * shifts

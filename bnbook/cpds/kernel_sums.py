@@ -61,7 +61,7 @@ class Points:
                 logs -= logs.max(axis=1, keepdims=True)
                 work(rows[part], points, logs)
 
-            over_chunks(chunk, len(rows), 2 * len(points))
+            over_chunks(chunk, len(rows), 2 * len(points))  # `work` has a table of its own
 
         for cell, rows in rows_by_cell(cells, int(cells.max(initial=0)) + 1):
             own = np.flatnonzero(self.cells == cell)

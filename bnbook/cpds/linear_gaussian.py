@@ -194,7 +194,7 @@ class LinearGaussian(GaussianParameters):
         if "variance" not in self.fixed:
             variances = problem.variances(slopes, offsets, self.noise, self.extra_variance)
             found["variance"], low, factored = problem.floored(variances, self.noise)
-            found["floored"] = np.full((self._count, self._d), low)
+            found["floored"] = np.broadcast_to(low, (self._count, self._d))
             found |= {"_noise": factored} if factored else {}
         for name, (lead, own) in self._shapes.items():
             if name in found:

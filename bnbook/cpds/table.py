@@ -113,9 +113,8 @@ class Table(DiscreteCPD):
         """Divide each count by the total of its row."""
         counts = statistics.values + (prior.pseudo_counts(self.family) if prior else 0)
         # Any row maximises the likelihood of no data. The uniform one favours no state.
-        if not (totals := counts.sum(axis=-1, keepdims=True)).all():
-            counts, totals = counts + (totals == 0), totals + (totals == 0) * len(self.states)
-        return self.replace(probs=frozen(counts / totals))
+        counts[counts.sum(axis=-1) == 0] = 1
+        return self.replace(probs=frozen(counts / counts.sum(axis=-1, keepdims=True)))
 
     def log_prior(self, prior: TablePrior) -> float:
         """Return the log-likelihood of the imagined counts."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnbook.arrays import is_numeric
 from bnbook.errors import listing, unknown
 from bnbook.frames.columns import find_columns
 from bnbook.labels import code_of, is_missing
@@ -95,7 +96,7 @@ def read_codes(variable: Variable, column: pd.Series) -> Ints:
 
 def read_numbers(columns: pd.DataFrame, largest: float = LARGEST) -> Floats:
     """Read columns of finite numbers and blanks."""
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(columns.dtypes)):
+    if all(map(is_numeric, set(columns.dtypes))):
         numbers = columns.to_numpy(float)
     else:
         numbers = np.column_stack([_parse_numbers(column) for _, column in columns.items()])

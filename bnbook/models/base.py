@@ -44,14 +44,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _training(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Floats, Any]:
         """Check the training set, and name its nodes."""
-        name, rows, plain = getattr(y, "name", None), plain_table(X, checks), plain_target(y)
+        name, rows = getattr(y, "name", None), plain_table(X, checks)
         if rows is None:
             rows, y = validate_data(self, X, y, **DEFAULT_CHECKS | checks)
         else:
             own = {key: checks[key] for key in checks.keys() & {"multi_output", "y_numeric"}}
-            y = validate_data(self, y=y, **own) if plain is None else plain
+            y = validate_data(self, y=y, **own) if (plain := plain_target(y)) is None else plain
             if np.shape(y)[0] != len(rows):
-                check_consistent_length(rows, y)
+                check_consistent_length(rows, y)  # slow, so called only for its refusal
             self._note_columns(X, rows)
         self._target = self._unused(name if isinstance(name, str) else "y")
         return np.asarray(rows) if "ensure_all_finite" in checks else self._finite(rows), y
@@ -159,6 +159,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # A fold may lack a class, so an extra label is a slip only if another is left out.
         if strange and any(state not in given for state in states):
             raise unknown("class", strange[0], states, " in class_weight")
+        # `tolist` unwraps an array of no dimensions.
         each = [np.asarray(given.get(state, 1)).tolist() for state in states]
         for state, weight in zip(states, each, strict=True):
             check_range(f"The class_weight of {state!r}", weight)

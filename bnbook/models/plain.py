@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnbook.arrays import is_numeric
 from bnbook.types import Array
 
 
@@ -23,7 +24,7 @@ def plain_table(X: Any, checks: Mapping[str, Any]) -> Array | None:
     else:
         return None
     wanted = checks.get("dtype", [np.float64])  # the first is the one to convert to
-    if not (isinstance(wanted, list) and all(X.shape) and all(map(_is_number, types))):
+    if not (isinstance(wanted, list) and all(X.shape) and all(map(is_numeric, types))):
         return None
     dtype = next((each for each in wanted if types == {np.dtype(each)}), wanted[0])
     return X.astype(dtype, copy=False) if type(X) is np.ndarray else X.to_numpy(dtype)
@@ -31,7 +32,7 @@ def plain_table(X: Any, checks: Mapping[str, Any]) -> Array | None:
 
 def plain_target(y: Any) -> Array | None:
     """Return an array or a Series of finite numbers, as an array."""
-    if type(y) not in (np.ndarray, pd.Series) or y.ndim != 1 or not _is_number(y.dtype):
+    if type(y) not in (np.ndarray, pd.Series) or y.ndim != 1 or not is_numeric(y.dtype):
         return None
     values = np.asarray(y)
     return values if values.dtype.kind != "f" or np.isfinite(values).all() else None
@@ -40,7 +41,3 @@ def plain_target(y: Any) -> Array | None:
 def headings_of(X: object) -> list[Any]:
     """List the names of the columns, if there are any."""
     return X.columns.tolist() if isinstance(X, pd.DataFrame) else []
-
-
-def _is_number(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"

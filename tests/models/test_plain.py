@@ -64,6 +64,11 @@ def test_the_short_cut_changes_no_result_and_no_refusal(kind, arguments, monkeyp
     assert quick == outcome(kind, *arguments)
 
 
+def test_the_short_cut_takes_only_plain_tables():
+    taken = [name for name, X in TABLES.items() if base.plain_table(X, {}) is not None]
+    assert taken == ["mixed", "single", "reordered", "narrow", "blank", "array", "integers"]
+
+
 def test_a_refit_forgets_the_names():
     model = models.Ridge().fit(FRAME, CLASSES)
     assert model.feature_names_in_.tolist() == ["a", "b"]
