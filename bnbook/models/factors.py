@@ -23,10 +23,17 @@ from bnbook.models.base import Estimator, projected
 from bnbook.models.blanks import TakesBlanks
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
+from bnbook.solvers.eigen import is_few
 from bnbook.solvers.factors import Posterior, best_spherical
 from bnbook.statistics.moments import Moments, NotFinite
 from bnbook.types import Floats, Seed
 from bnbook.variables import Data
+
+
+def moments_for(rows: Floats, count: int) -> Moments:
+    """Take the moments. For a few axes, only a far taller table repays the shortening of it."""
+    n, d = rows.shape
+    return Moments.unshortened(rows) if is_few(count, d) and n < 16 * d else Moments.of([rows])
 
 
 class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -210,7 +217,7 @@ class ProbabilisticPCA(NoisyFactorModel):
         """Skip the rounds if the rows are complete, since none could gain anything."""
         if effort.tol and effort.max_iter:
             with suppress(NotFinite):
-                seen = Moments.of([rows])
+                seen = moments_for(rows, count)
                 W, noise, peak = best_spherical(seen.root, len(rows), count, spherical_floor(seen))
                 self._keep(seen.mean, W, np.float64(noise))
                 self._gain = W / (sums_of_squares(W) + noise)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bnbook.learning.routes.factor import spherical_floor
 from bnbook.models.base import projected
-from bnbook.models.factors import FactorModel
+from bnbook.models.factors import FactorModel, moments_for
 from bnbook.solvers.least_squares import ROUNDING
 from bnbook.solvers.principal import principal_axes
 from bnbook.statistics import Moments
@@ -60,7 +60,7 @@ class PCA(FactorModel):
         share = wanted if isinstance(wanted, numbers.Real) and 0 < wanted < 1 else None
         count = self._count(None if share else wanted, rows)
         with self._finding_non_finite(rows):
-            seen = Moments.of([rows])
+            seen = moments_for(rows, count)
         values, axes = principal_axes(seen.root, count)
         single = np.any(getattr(X, "dtypes", getattr(X, "dtype", None)) == np.float32)
         values[:count] *= _above_rounding(values[:count], axes, seen, bool(single))

@@ -3,12 +3,11 @@
 import numpy as np
 
 from bnbook.arrays import sums_of_squares
-from bnbook.parallel import blas_on_one_thread
+from bnbook.solvers.eigen import is_few, largest_eigen
 from bnbook.solvers.least_squares import SAFE_EIGENVALUE
 from bnbook.types import Floats
 
-SETTLED = 5e-15  # a residual like LAPACK's, as a share of the largest eigenvalue
-POWERS = 3  # products in each step of the power method
+FAINTEST = 1e-16  # a variance this far above the rounding of the largest axis keeps its digits
 
 
 def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
@@ -16,15 +15,7 @@ def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
 
     Of many eigenvalues, only the first `count` and the sum of the others can be relied on.
     """
-    wide = len(rows) < rows.shape[1]
-    values, vectors = _largest_eigen(rows @ rows.T if wide else rows.T @ rows, count)
-    values, axes = np.maximum(values[::-1], 0), vectors.T[::-1][:count]
-    if len(values) and values[min(count, len(values) - 1)] > SAFE_EIGENVALUE * values[0]:
-        axes = axes / np.sqrt(values[:count, None]) @ rows if wide else axes
-    else:  # squaring has blurred the small ones
-        order = np.argsort(-sums_of_squares(rows))  # long columns first keeps short ones accurate
-        vectors, singular, _ = np.linalg.svd(rows.T[order], full_matrices=False)
-        values, axes = singular**2, vectors[np.argsort(order), :count].T
+    values, axes = _by_squaring(rows, count) or _by_svd(rows, count)
     while len(axes) < count:  # too few rows: add a direction in which they do not vary
         spare = np.eye(1, rows.shape[1], int(sums_of_squares(axes).argmin()))
         spare -= spare @ axes.T @ axes
@@ -33,41 +24,29 @@ def principal_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
     return values, axes * np.sign(largest)[:, None]
 
 
-def _largest_eigen(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """As `eigh`, but it may find little more than the largest `count`. The rest's sum is first."""
-    size = len(matrix)
-    if size < max(100, 10 * (count + 1)):
-        return np.linalg.eigh(matrix)
-    if not (found := _by_powers(matrix, count)):
-        from scipy.linalg import eigh
+def _by_squaring(rows: Floats, count: int, least: float = 0) -> tuple[Floats, Floats] | None:
+    """Squaring blurs the axes that a larger one dwarfs, so seek those in what the larger leave."""
+    wide = len(rows) < rows.shape[1]
+    values, vectors = largest_eigen(rows.T if wide else rows, max(count, 1))
+    if not len(values):
+        return None
+    clear = values > max(SAFE_EIGENVALUE * values[0], least)
+    done = clear[min(count, len(values) - 1)]
+    if not (done or (clear[0] and is_few(count, min(rows.shape)))):
+        return None
+    axes = vectors.T[: count if done else clear.argmin()]
+    axes = axes / np.sqrt(values[: len(axes), None]) @ rows if wide else axes
+    if done:
+        return np.maximum(values, 0), axes
+    left = rows @ axes.T @ -axes
+    left += rows
+    if not (rest := _by_squaring(left, count - len(axes), least or FAINTEST * values[0])):
+        return None
+    more = rest[1] - rest[1] @ axes.T @ axes
+    return np.append(values[: len(axes)], rest[0]), np.vstack([axes, more])
 
-        with blas_on_one_thread():  # SciPy's threads would wait for NumPy's to fall asleep
-            found = eigh(matrix, subset_by_index=[size - count - 1, size - 1], driver="evx")
-    values, vectors = found
-    if len(values) <= count:  # ties can make LAPACK return fewer
-        return np.linalg.eigh(matrix)
-    return np.append(matrix.trace() - values.sum(), values), vectors
 
-
-def _by_powers(matrix: Floats, count: int) -> tuple[Floats, Floats] | None:
-    """Multiply a few directions by the matrix until they settle, or give up if that is slow.
-
-    They move together, so that equal eigenvalues are all found.
-    """
-    size, width, scale = len(matrix), count + 3 + count // 8, matrix.trace()
-    images = np.random.default_rng(0).uniform(-1, 1, (size, width))
-    for left in reversed(range(size // (4 * width) if scale > 0 else 0)):
-        for _ in range(POWERS - 1):
-            images = matrix @ images / scale
-        basis = np.linalg.qr(images[:, ::-1]).Q
-        images = matrix @ basis / scale
-        values, turn = np.linalg.eigh(basis.T @ images)
-        vectors, images = basis @ turn, images @ turn
-        error = np.sqrt(sums_of_squares(images - vectors * values)[-count:].max()) / values[-1]
-        if not values[-count - 1] > SAFE_EIGENVALUE * values[-1]:
-            break
-        if error < SETTLED:
-            return values * scale, vectors
-        if error * abs(values[0] / values[-count]) ** (POWERS * left) > SETTLED:
-            break
-    return None
+def _by_svd(rows: Floats, count: int) -> tuple[Floats, Floats]:
+    order = np.argsort(-sums_of_squares(rows))  # long columns first keeps short ones accurate
+    vectors, singular, _ = np.linalg.svd(rows.T[order], full_matrices=False)
+    return singular**2, vectors[np.argsort(order), :count].T

@@ -53,7 +53,7 @@ class Moments(ByCell):
 
     weight: Floats  # (...)
     mean: Floats  # (..., columns)
-    root: Floats  # (..., rows, columns), with no more rows than columns
+    root: Floats  # (..., rows, columns), with no more rows than columns, unless `unshortened`
     # (..., loose): the last `loose` columns' sums of squares that the root leaves out. Their
     # products with each other are not kept, because independent noise has no use for them.
     rest: Floats
@@ -91,6 +91,13 @@ class Moments(ByCell):
             arrays[0][cell], arrays[1][cell], arrays[3][cell] = part.weight, part.mean, part.rest
             arrays[2][cell, : len(part.root)] = part.root
         return cls(*(array.reshape(shape + array.shape[1:]) for array in arrays))
+
+    @classmethod
+    def unshortened(cls, rows: Floats) -> Self:
+        """Summarise one cell by its centred rows, which are a root however many they are."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            _check_finite(found := centred_rows(rows - rows[0], None, max(rows.shape)))
+        return cls(found.weight, found.mean + rows[0], found.root, found.rest)
 
     @property
     def scatter(self) -> Floats:
@@ -217,7 +224,7 @@ def _summarise(
     found = found or over_chunks(
         lambda part: Moments(*by_qr(part)), n, width, combine=operator.add, least=32 * kept
     )
-    _finite(np.vdot(found.root, found.root) + found.mean.sum() + found.rest.sum())
+    _check_finite(found)
     return Summary(found.weight, found.mean + np.concatenate(origin), found.root, found.rest)
 
 
@@ -235,6 +242,10 @@ def _joined(pieces: Sequence[Floats], origin: Sequence[Floats]) -> Floats:
     for piece, first in zip(pieces, origin, strict=True):
         np.subtract(piece, first, out=z[:, end : (end := end + len(first))])
     return z
+
+
+def _check_finite(found: Summary | Moments) -> None:
+    _finite(np.linalg.norm(found.root) + found.mean.sum() + found.rest.sum())
 
 
 def _finite(values: Floats) -> Floats:

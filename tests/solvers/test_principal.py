@@ -1,20 +1,23 @@
 import numpy as np
 import pytest
 
-from bnbook.solvers import principal
+from bnbook.solvers import eigen, principal
 
-SIZE, COUNT = 300, 4
+SIZE, COUNT = 480, 4
 SPECTRA = {
     "clear": np.r_[90, 60, 50, 40, np.linspace(2, 1, SIZE - 4)],
     "tied": np.r_[[50] * 4, np.ones(SIZE - 4)],
     "tied across the cut": np.r_[[50] * 6, np.ones(SIZE - 6)],
+    "a tie above the cut": np.r_[90, 50, 50, 40, 30, np.linspace(2, 1, SIZE - 5)],
+    "nearly tied": np.r_[50 + 1e-9, 50, 50 - 1e-12, 40, 30, np.linspace(2, 1, SIZE - 5)],
     "halving": 2.0 ** -np.arange(SIZE),
     "one over rank": 1 / np.arange(1, SIZE + 1),
     "flat": np.linspace(2, 1.9, SIZE),
     "steep": np.r_[1e12, 3, 2, np.ones(SIZE - 3)],
+    "two cliffs": np.r_[1e13, 1e7, 3, 2, np.linspace(1, 0.5, SIZE - 4)],
+    "a cliff at the cut": np.r_[4e8, 3e8, 2e8, 1e8, np.linspace(1, 0.5, SIZE - 4)],
     "low rank": np.r_[3, 2, np.zeros(SIZE - 2)],
 }
-QUICK = ["clear", "tied", "tied across the cut", "halving"]
 
 
 def rows_with(spectrum):
@@ -35,10 +38,34 @@ def test_the_axes_are_eigenvectors_of_the_largest_values(spectrum, scale):
     assert np.abs(residuals).max() < 1e-14 * expected[0]
 
 
-@pytest.mark.parametrize("spectrum", [*QUICK, "flat", "steep", "low rank"])
-def test_the_power_method_serves_where_the_axes_stand_clear(spectrum):
-    rows = rows_with(spectrum)
-    assert (principal._by_powers(rows.T @ rows, COUNT) is not None) == (spectrum in QUICK)
+@pytest.mark.parametrize("spectrum", SPECTRA)
+def test_lanczos_serves_unless_the_values_crowd_together(spectrum):
+    gram = eigen.Gram(rows_with(spectrum))
+    found = eigen._by_lanczos(gram, COUNT, SPECTRA[spectrum].sum())
+    assert (found is None) == (spectrum == "flat")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_copy_of_an_eigenvalue_is_found(seed):
+    """In a diagonal matrix, rounding does least to reveal the copies."""
+    rng = np.random.default_rng(seed)
+    values = np.r_[rng.choice([20.0, 30, 45], 8), rng.uniform(0, 2, SIZE - 8)]
+    found = principal.principal_axes(np.diag(np.sqrt(rng.permutation(values))), 6)[0]
+    np.testing.assert_allclose(found[:6], np.sort(values)[::-1][:6], rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(250, 900), (900, 250), (120, 150)])
+@pytest.mark.parametrize("units", [[1e3], [1e6], [1e7, 1e4], [1e4] * COUNT])
+def test_columns_in_large_units_cost_neither_digits_nor_a_full_svd(shape, units, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(shape[0], 6)) @ rng.normal(size=(6, shape[1])) + rng.normal(size=shape)
+    rows[:, 7 : 7 + len(units)] *= units
+    expected, directions = principal._by_svd(rows, COUNT)
+    monkeypatch.delattr(principal, "_by_svd")
+    values, axes = principal.principal_axes(rows, COUNT)
+    np.testing.assert_allclose(values[:COUNT], expected[:COUNT], rtol=1e-11)
+    assert values[COUNT:].sum() == pytest.approx(expected[COUNT:].sum(), rel=1e-10)
+    np.testing.assert_allclose(np.abs(axes), np.abs(directions), atol=1e-10)
 
 
 def test_rows_of_zeros_still_have_axes():
