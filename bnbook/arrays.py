@@ -21,11 +21,6 @@ def sums_of_squares(rows: Floats) -> Floats:
     return np.asarray(np.einsum("...ij,...ij->...j", rows, rows))
 
 
-def product(rows: Floats, matrix: Floats) -> Floats:
-    """Return rows @ matrix. Very few rows go one by one, which spares BLAS a copy of the matrix."""
-    return (rows[:, None] @ matrix)[:, 0] if len(rows) < 5 and matrix.size > 4096 else rows @ matrix
-
-
 def exceeds(matrices: Floats, least: Floats | float) -> bool:
     """Tell whether symmetric matrices stay positive definite when a diagonal is taken away."""
     lowered = matrices.copy()

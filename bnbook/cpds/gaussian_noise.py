@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bnbook.arrays import diagonal, exceeds, product
+from bnbook.arrays import diagonal, exceeds
 from bnbook.parallel import over_chunks
 from bnbook.types import Flags, Floats
 
@@ -51,36 +51,38 @@ class Noise:
 
     def log_densities(self, x: Floats, means: Floats) -> Floats:
         """Return log N(x | mean, Σ) for each row and each cell, a chunk of rows at a time."""
-        result = np.empty((len(means), len(x)))
+        result, (k, d) = np.empty((len(means), len(x))), means.shape
 
         def one_by_one(rows: slice) -> None:
             for cell, mean in enumerate(means):
                 result[cell, rows] = self.log_density(x[rows] - mean, cell)
 
-        work = self._expanded(x, means, result) or one_by_one
-        over_chunks(work, len(x), sum(means.shape), least=1 if self.whitening.ndim == 2 else 256)
+        if self.whitening.ndim == 2:
+            _independent(x.__getitem__, means, self.whitening, self.log_scale, result)
+        elif tied := self._tied(x, means):
+            _independent(*tied, np.ones((k, d)), self.log_scale.repeat(k), result)
+        else:
+            over_chunks(one_by_one, len(x), k + d, least=256)
         return result.T
 
-    def _expanded(self, x: Floats, means: Floats, result: Floats) -> Callable[[slice], None] | None:
-        """Serve all cells in two products by expanding (x - mean)², where that is possible."""
-        matrices = self.whitening.ndim == 3
-        if matrices and len(self.whitening) > 1:
+    def _tied(self, x: Floats, means: Floats) -> tuple[Callable[[slice], Floats], Floats] | None:
+        """Whiten the rows once for all the cells, unless means far apart would blur them."""
+        if len(self.whitening) > 1 or len(means) == 1:
             return None
-        centre = means.mean(axis=0)
-        shifts = self.whiten(means - centre, 0) if matrices else means - centre
-        halves = np.full(means.shape, 0.5 if matrices else self.whitening**2 / 2)
-        slopes = 2 * halves * shifts
-        reach = np.vecdot(slopes, shifts) / 2
-        levels = (self.log_scale - reach)[:, None]
+        white = self.whiten(means - means[0], 0)
+        near = np.abs(white).max() < 1e4
+        return (lambda rows: self.whiten(x[rows] - means[0], 0), white) if near else None
 
-        def work(rows: slice) -> None:
-            # NumPy is slow along a short last axis.
-            z = np.subtract(x[rows], centre, order="F" if len(centre) < 16 else "K")
-            z = self.whiten(z, 0) if matrices else z
-            part = np.add(product(slopes, z.T), levels, out=result[:, rows])
-            part -= product(halves, np.square(z, out=z).T)
 
-        return work if reach.max() < 5e4 else None  # it cancels if the means lie far apart
+def _independent(
+    part: Callable[[slice], Floats], means: Floats, whitening: Floats, peaks: Floats, out: Floats
+) -> None:
+    from bnbook.solvers.diagonal_loops import STRIP, log_densities
+
+    def work(rows: slice) -> None:
+        log_densities(part(rows), means, whitening, peaks, rows.start, out)
+
+    over_chunks(work, out.shape[1], sum(means.shape), least=2 * STRIP)
 
 
 def floored_matrices(covariances: Floats, units: Floats) -> tuple[Floats, Flags, Noise | None]:

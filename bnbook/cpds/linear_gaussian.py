@@ -146,7 +146,8 @@ class LinearGaussian(GaussianParameters):
         A node with continuous parents also needs their `features`.
         """
         if not self.n_features:
-            return self._noise.log_densities(x, self.offsets)
+            rows = np.broadcast_to(x, (len(x), self._d)) if x.shape[1:] != (self._d,) else x
+            return self._noise.log_densities(rows, self.offsets)
         if features is None:
             raise ValueError(f"{self.family.describe()} has continuous parents: give features.")
         cells = range(self._count)

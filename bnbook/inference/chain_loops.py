@@ -42,21 +42,37 @@ def _log_dot(a: Floats, b: Floats, j: int) -> float:
     return top if total == 1 else top + np.log(total)
 
 
+@inlined
+def _log_product(scores: Floats, peaks: Floats, columns: Ints, start: int, stop: int) -> float:
+    """Return log Π_t scores[t] exp(peak), with one logarithm for many steps."""
+    total, product = 0.0, 1.0
+    for t in range(np.uint64(start), np.uint64(stop)):
+        total += peaks[np.uint64(columns[t])] + min(scores[t], 0.0)
+        product *= scores[t] if scores[t] > 0 else 1.0
+        if product < TINY:
+            total, product = total + np.log(product), 1.0
+    return float(total + np.log(product))
+
+
 @partial(compiled, fastmath={"reassoc", "contract"})
 def forward(
     start: Floats,
     moves: Floats,
     logs: Floats,
     likelihoods: Floats,
+    peaks: Floats,
     columns: Ints,
     bounds: Ints,
     filtered: Floats,
-) -> tuple[Floats, Floats]:
-    """For each step, write p(z_t | x up to t). Return p(z_t | earlier x) and p(x_t | earlier x)."""
+) -> tuple[Floats, Floats, Floats]:
+    """Write p(z_t | x up to t). Return each sequence's log p(x), and z_t's and x_t's predictions.
+
+    The logs of the likelihoods have had each column's peak taken away.
+    """
     n, k = len(columns), len(start)
     predicted, scores = np.empty((n, k)), np.zeros(n)
     into, joint, zeros = moves.T.copy(), np.empty(k), np.zeros((1, k))
-    log_into = np.log(into)
+    log_into, totals = np.log(into), np.zeros(len(bounds) - 1)
     for s in range(len(bounds) - 1):
         for j in range(k):
             predicted[bounds[s], j] = start[j] if start[j] > TINY else np.log(start[j])
@@ -91,7 +107,8 @@ def forward(
                         _log_joint(predicted, logs, t, column, joint)
                         score, ready = _log(scores[t]), True
                     predicted[after, j] = _log_dot(joint, log_into, j) - score
-    return predicted, scores
+        totals[s] = _log_product(scores, peaks, columns, bounds[s], bounds[s + 1])
+    return totals, predicted, scores
 
 
 @partial(compiled, fastmath={"reassoc", "contract"})
@@ -125,7 +142,7 @@ def backward(
                         _log_joint(predicted, logs, t, columns[t], joint)
                     ready = True
                     for i in range(k):
-                        log_share = joint[i] + log_moves[i, j] - scores[t] - p
+                        log_share = joint[i] + log_moves[i, j] - _log(scores[t]) - p
                         if log_share > -700:
                             pair = np.exp(log_share) * beliefs[after, j]
                             counts[i, j] += pair

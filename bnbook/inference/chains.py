@@ -121,9 +121,7 @@ class Chain(NamedTuple):
         (logs, columns), moves = self._logs(x), self.transition.probs
         beliefs = np.empty(self._shape(x))
         logs -= (peaks := logs.max(axis=0, initial=LOWEST))
-        found = forward(self.start.probs, moves, logs, np.exp(logs), columns, x.bounds, beliefs)
-        predicted, steps = found
-        np.log(steps, out=steps, where=steps > 0)
-        with np.errstate(over="ignore"):
-            scores = np.add.reduceat(steps + peaks[columns], x.bounds[:-1])
+        scores, predicted, steps = forward(
+            self.start.probs, moves, logs, np.exp(logs), peaks, columns, x.bounds, beliefs
+        )
         return scores, (predicted, beliefs, steps, moves, logs, columns, x.bounds, x.weights)

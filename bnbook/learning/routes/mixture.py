@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bnbook.arrays import diagonal, log, product
+from bnbook.arrays import diagonal, log
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.inference.batches import check_possible
 from bnbook.learning.em import Expected, Route
@@ -97,16 +97,16 @@ def soft_moments(cpd: Any, x: Floats, shares: Floats) -> Moments:
 
     The sums are taken about the CPD's means, and again about the new ones if much has cancelled.
     """
-    (k, d), weight = cpd.offsets.shape, np.einsum("ci->c", shares)
+    origins, weight = cpd.offsets, np.einsum("ci->c", shares)
+    k, d = origins.shape
     loose = cpd.noise in ("diagonal", "spherical") and d > 1
-    origins = cpd.offsets[weight.argmax(), None] if loose else cpd.offsets
     for _ in range(2):
-        sums = _sums(x, shares, origins, loose)
+        sums = _sums(x, shares, origins, loose or d == 1)
         first, second = sums[:, 0], sums[:, 1:]
         shift = first / np.where(weight > 0, weight, 1)[:, None]
         squares = second[:, 0] if loose else diagonal(second)
         origins, spread = origins + shift, squares - first * shift
-        if (spread >= (1e-5 if loose else 1e-2) * squares).all():
+        if (spread >= 1e-2 * squares).all():
             break
     varies = spread > JITTER * squares
     if loose:
@@ -117,20 +117,19 @@ def soft_moments(cpd: Any, x: Floats, shares: Floats) -> Moments:
     return Moments(weight, origins, root, np.zeros((k, 0)))
 
 
-def _sums(x: Floats, shares: Floats, origins: Floats, loose: bool) -> Floats:
+def _sums(x: Floats, shares: Floats, origins: Floats, squares_only: bool) -> Floats:
     """For each cell, stack the weighted sum of r = x - origin on that of r r', or of r² alone."""
-    n, d = x.shape
 
-    def about_one_origin(rows: slice) -> Floats:
-        # NumPy is slow along a short last axis.
-        r, w = np.subtract(x[rows], origins, order="F" if d < 16 else "K"), shares[:, rows]
-        return np.array([product(w, r), product(w, np.square(r, out=r))]).swapaxes(0, 1)
+    def squares(rows: slice) -> Floats:
+        from bnbook.solvers.diagonal_loops import gap_sums
 
-    def about_each(rows: slice) -> Floats:
+        return gap_sums(x[rows], shares[:, rows], origins)
+
+    def products(rows: slice) -> Floats:
         r = np.ascontiguousarray(x[rows].T) - origins[:, :, None]
         r *= (w := np.sqrt(shares[:, None, rows], order="C"))
-        second = np.vecdot(r, r)[:, None] if loose else r @ r.mT
-        return np.concatenate([w @ r.mT, second], axis=1)
+        return np.concatenate([w @ r.mT, r @ r.mT], axis=1)
 
-    work = about_one_origin if loose and len(origins) == 1 else about_each
-    return over_chunks(work, n, origins.size, combine=np.add, least=32 if loose else max(256, d))
+    if squares_only:
+        return over_chunks(squares, len(x), sum(origins.shape), combine=np.add, least=256)
+    return over_chunks(products, len(x), origins.size, combine=np.add, least=max(256, x.shape[1]))
