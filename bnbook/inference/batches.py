@@ -11,7 +11,7 @@ import numpy as np
 
 from bnbook import graph
 from bnbook.errors import MAX_CELLS, ImpossibleEvidence, check_size
-from bnbook.inference.factors import Factor, ScoredFactor
+from bnbook.inference.factors import Factor, Given, ScoredFactor, in_logs
 from bnbook.inference.layout import Layout
 from bnbook.inference.selection import answerable, choose_factors
 from bnbook.types import Floats, Ints
@@ -72,7 +72,8 @@ class Batch:
             data.n,
         )
         self.row_cells, self.fixed_cells = len(self.observed), self.plan.memory
-        for factor in self.factors:
+        self._all_plain = all(factor.plain for factor in self.factors)
+        for factor in () if self._all_plain else self.factors:
             if factor.by_row:
                 self.row_cells += math.prod(factor.shape) * factor.width
                 self.fixed_cells = max(self.fixed_cells, factor.fixed_cells)
@@ -85,41 +86,42 @@ class Batch:
         remedy = "Ask about fewer nodes at once, or estimate with bn.likelihood_weighting."
         check_size(max(self.fixed_cells, self.row_cells), "Exact inference here", remedy)
 
-    def _run(self, loop: Callable[..., Any], *more: object) -> Any:
+    def _run(self, loop: Callable[..., Any], *more: object) -> tuple[Any, Given]:
         """Run a compiled loop on plain probabilities if that is safe, and else on logarithms."""
         self.check()
         codes = np.array([self.data.values[name] for name in self.observed], np.int32)
         evidence = self._numbers(self.observed), codes.reshape(len(self.observed), self.data.n)
-        by_row = np.array([factor.by_row for factor in self.factors], bool)
-        least = np.array([factor.least for factor in self.factors] + [1.0] * len(self.plan.order))
-
-        def attempt(tables: list[Any], in_logs: bool) -> Any:
-            given = sum(map(len, tables))
-            values = np.empty(given + int(self.plan.memory))  # the messages follow the factors
-            np.concatenate(tables or [[]], out=values[:given])
-            return loop(self.plan, values, in_logs, least, by_row, *evidence, *more)
-
-        plain = [factor.probs for factor in self.factors if factor.probs is not None]
-        found = attempt(plain, False) if len(plain) == len(self.factors) else None
-        return attempt([factor.logs for factor in self.factors], True) if found is None else found
+        if self._all_plain:
+            given = self.layout.plain(self._numbers(self.nodes))
+            if (found := loop(self.plan, given, *evidence, *more)) is not None:
+                return found, given
+        given = in_logs(self.factors)
+        return loop(self.plan, given, *evidence, *more), given
 
     def log_joint(self) -> Floats:
         """Return log p(targets, evidence), with a row for each row and a column for each state."""
-        return np.asarray(self._run(_compiled()[1].log_joint))
+        return np.asarray(self._run(_compiled()[1].log_joint)[0])
 
-    def posteriors(self, apart: bool = False) -> Posteriors:
-        """Pass messages both ways. With `apart`, each row keeps its own marginals."""
-        run = _compiled()[1].expectations
-        log_evidence, cells, marginals = self._run(run, self.data.row_weights, apart)
+    def posteriors(self, apart: bool = False, tables: bool = True) -> Posteriors:
+        """Pass messages both ways. With `apart`, each row keeps its own marginals.
+
+        Unless `tables` are wanted, their factors may be left out.
+        """
+        run, wanted = _compiled()[1].expectations, tables or not self._all_plain
+        (log_evidence, cells, marginals), given = self._run(
+            run, self.data.row_weights, apart, wanted
+        )
         check_possible(log_evidence, self.data, self.layout)
-        factors, end = {}, 0
-        for factor in self.factors:
-            factors[factor] = cells[end : (end := end + len(factor.logs))]
+        factors = {
+            factor: cells[start : start + math.prod(factor.shape) * self.data.n**factor.by_row]
+            for factor, start in zip(self.factors, given.starts.tolist(), strict=True)
+            if wanted
+        }
         return Posteriors(log_evidence, factors, marginals)
 
     def best_states(self) -> Ints:
         """Return the most probable code of each node, for a batch of one row."""
-        log_prob, codes = self._run(_compiled()[1].best_states)
+        log_prob, codes = self._run(_compiled()[1].best_states)[0]
         check_possible(np.array([log_prob]), self.data, self.layout)
         return np.asarray(codes)
 

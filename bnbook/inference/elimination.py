@@ -1,8 +1,7 @@
 """Variable elimination, for every row of a table in one call.
 
-Factors lie end to end in `values`, with room for the messages after them. A factor that
-differs between rows has a leading row axis. Values `in_logs` never underflow. Plain ones are
-quicker, and where a product of them could underflow, the work stops and returns None.
+Logarithms never underflow. Plain probabilities are quicker, and where a product of them could
+underflow, the work stops and returns None.
 The evidence is `codes`, of shape (observed variables, rows), with -1 for a blank.
 
 The steps form a junction tree, each passing its message to the step that uses it. The pass
@@ -15,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnbook.compiled import compiled, inlined
+from bnbook.inference.factors import Given
 from bnbook.inference.planning import Plan
-from bnbook.types import Flags, Floats, Ints
+from bnbook.types import Floats, Ints
 
 # The cells of a message are worked on this many at a time, in loops with nothing else to do.
 TILE = 128
@@ -29,11 +29,12 @@ class Workspace(NamedTuple):
     Each step has a cursor in each of its inputs, and a last one in its message.
     """
 
-    values: Floats
+    given: Floats
+    messages: Floats
     in_logs: bool
-    least: Floats  # of the plain values in each factor, zeros apart
-    offsets: Ints  # where each factor starts, in the current row
-    row_strides: Ints  # how far each given factor moves from one row to the next
+    least: Floats  # as in `Given`, and then for each message
+    offsets: Ints  # where each given factor starts in the current row, and then each message
+    row_strides: Ints
     cursors: Ints
     strides: Ints  # how far a cursor moves along each axis of the message, then the summed one
     tile: Ints  # how far each cell of the tile lies from each of the current step's cursors
@@ -80,30 +81,29 @@ def cursor_strides(plan: Plan) -> Ints:
 
 
 @compiled
-def prepare(
-    plan: Plan, values: Floats, in_logs: bool, least: Floats, by_row: Flags, n: int
-) -> Workspace:
-    """Lay out the factors and messages."""
-    offsets = np.zeros(len(plan.scope_starts), np.int64)
-    row_strides = np.zeros(len(by_row), np.int64)
-    for factor in range(len(offsets) - 1):
+def prepare(plan: Plan, given: Given) -> Workspace:
+    """Make room for the messages."""
+    count = len(plan.scope_starts) - 1
+    offsets, least, end = np.empty(count, np.int64), np.ones(count), 0
+    for factor in range(count):
+        if factor < len(given.starts):
+            offsets[factor], least[factor] = given.starts[factor], given.least[factor]
+            continue
         cells = 1
         for i in scope(factor, plan):
             cells *= plan.sizes[plan.scopes[i]]
-        if factor < len(by_row) and by_row[factor]:
-            row_strides[factor] = cells
-            cells *= n
-        offsets[factor + 1] = offsets[factor] + cells
+        offsets[factor], end = end, end + cells
     cursors, state = np.zeros(len(plan.factors), np.uint32), np.zeros(len(plan.sizes), np.int64)
     widest = max([len(inputs(step, plan)) for step in range(len(plan.order))])
     strides, tile = cursor_strides(plan), np.zeros((widest + 1, TILE), np.uint32)
     span, terms = plan.sizes.copy(), np.empty((max(plan.sizes), TILE))
     return Workspace(
-        values,
-        in_logs,
+        given.values,
+        np.empty(end),
+        given.in_logs,
         least,
         offsets,
-        row_strides,
+        given.row_strides,
         cursors,
         strides,
         tile,
@@ -111,6 +111,12 @@ def prepare(
         span,
         terms,
     )
+
+
+@inlined
+def is_given(cursor: int, plan: Plan, work: Workspace) -> bool:
+    """Tell whether a cursor is in a given factor, and not in a message."""
+    return bool(plan.factors[cursor] < len(work.row_strides))
 
 
 @inlined
@@ -174,8 +180,9 @@ def multiply(step: int, cells: int, plan: Plan, work: Workspace) -> None:
             work.terms[state, cell] = 0.0 if work.in_logs else 1.0
         for k, cursor in enumerate(inputs(step, plan)):
             start = np.uint32(work.cursors[cursor] + state * work.strides[cursor, -1])
+            values = work.given if is_given(cursor, plan, work) else work.messages
             for cell in range(cells):
-                term, value = work.terms[state, cell], work.values[start + work.tile[k, cell]]
+                term, value = work.terms[state, cell], values[start + work.tile[k, cell]]
                 work.terms[state, cell] = term + value if work.in_logs else term * value
 
 
@@ -227,7 +234,7 @@ def collect(plan: Plan, work: Workspace, maximise: bool) -> bool:
             multiply(step, cells, plan, work)
             add_up(work.span[variable], cells, work, maximise)
             for cell in range(cells):
-                work.values[work.cursors[out] + work.tile[k, cell]] = total = work.terms[0, cell]
+                total = work.messages[work.cursors[out] + work.tile[k, cell]] = work.terms[0, cell]
                 least = min(least, total + (total == 0))
             if not advance(step, outer, plan, work):
                 break
@@ -236,7 +243,9 @@ def collect(plan: Plan, work: Workspace, maximise: bool) -> bool:
 
 
 @inlined
-def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats) -> None:
+def distribute(
+    plan: Plan, work: Workspace, of_given: Floats, of_messages: Floats, marginals: Floats
+) -> None:
     """Run the steps backwards, sharing each message's posterior among the terms that made it."""
     sums, masses = np.empty(TILE), np.empty(TILE)
     for step in range(len(plan.order) - 1, -1, -1):
@@ -246,8 +255,8 @@ def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats
             multiply(step, cells, plan, work)
             for cell in range(cells):
                 at = work.cursors[out] + work.tile[last, cell]
-                sums[cell], masses[cell] = work.values[at], posterior[at]
-                posterior[at] = 0  # for the next row
+                sums[cell], masses[cell] = work.messages[at], of_messages[at]
+                of_messages[at] = 0  # for the next row
             for state in range(work.span[variable]):
                 for cell in range(cells):
                     term = work.terms[state, cell]
@@ -258,80 +267,68 @@ def distribute(plan: Plan, work: Workspace, posterior: Floats, marginals: Floats
                 marginals[variable, work.state[variable] + state] += total
                 for k, cursor in enumerate(inputs(step, plan)):
                     start = np.uint32(work.cursors[cursor] + state * work.strides[cursor, -1])
-                    for cell in range(cells if total else 0):
+                    posterior = of_given if is_given(cursor, plan, work) else of_messages
+                    for cell in range(cells if total and len(posterior) else 0):
                         posterior[start + work.tile[k, cell]] += work.terms[state, cell]
             if not advance(step, outer, plan, work):
                 break
 
 
 @compiled
-def log_joint(
-    plan: Plan,
-    values: Floats,
-    in_logs: bool,
-    least: Floats,
-    by_row: Flags,
-    observed: Ints,
-    codes: Ints,
-) -> Floats | None:
+def log_joint(plan: Plan, given: Given, observed: Ints, codes: Ints) -> Floats | None:
     """Return log p(targets, evidence), of shape (rows, joint states of the targets)."""
-    n = codes.shape[1]
-    work = prepare(plan, values, in_logs, least, by_row, n)
-    last = work.values[work.offsets[-2] :]
-    result = np.empty((n, len(last)))
-    for row in range(n):
+    work = prepare(plan, given)
+    last = work.messages[work.offsets[-1] :]
+    result = np.empty((codes.shape[1], len(last)))
+    for row in range(len(result)):
         enter(row, observed, codes, plan, work)
-        last.fill(-np.inf if in_logs else 0)  # an observed target rules out its other states
+        last.fill(-np.inf if given.in_logs else 0)  # an observed target rules out its other states
         if not collect(plan, work, False):
             return None
         for cell in range(len(last)):
-            result[row, cell] = last[cell] if in_logs else np.log(last[cell])
+            result[row, cell] = last[cell] if given.in_logs else np.log(last[cell])
     return result
+
+
+@inlined
+def log_total(work: Workspace) -> float:
+    """Read the last message, when there are no targets."""
+    return float(work.messages[-1] if work.in_logs else np.log(work.messages[-1]))
 
 
 @compiled
 def expectations(
     plan: Plan,
-    values: Floats,
-    in_logs: bool,
-    least: Floats,
-    by_row: Flags,
+    given: Given,
     observed: Ints,
     codes: Ints,
     weights: Floats,
     apart: bool,
+    cells: bool,
 ) -> tuple[Floats, Floats, Floats] | None:
-    """Return log p(evidence) by row, and the posterior of each factor's cells and each variable.
+    """Return log p(evidence) by row, and the posterior of the given `cells` and of each variable.
 
     Posteriors are multiplied by the rows' weights, and summed over rows that share a cell.
     All rows share the variables' cells, unless they are kept `apart`.
     """
-    work = prepare(plan, values, in_logs, least, by_row, len(weights))
-    log_evidence, posterior = np.empty(len(weights)), np.zeros(len(values))
+    work, log_evidence = prepare(plan, given), np.empty(len(weights))
+    of_given, of_messages = np.zeros(len(given.values) * cells), np.zeros(len(work.messages))
     marginals = np.zeros((len(weights) if apart else 1, len(plan.sizes), max(plan.sizes)))
     for row in range(len(weights)):
         enter(row, observed, codes, plan, work)
         if not collect(plan, work, False):
             return None
-        log_evidence[row] = values[-1] if in_logs else np.log(values[-1])
+        log_evidence[row] = log_total(work)
         if log_evidence[row] > -np.inf:
-            posterior[-1] = weights[row]
-            distribute(plan, work, posterior, marginals[row if apart else 0])
-    return log_evidence, posterior, marginals
+            of_messages[-1] = weights[row]
+            distribute(plan, work, of_given, of_messages, marginals[row if apart else 0])
+    return log_evidence, of_given, marginals
 
 
 @compiled
-def best_states(
-    plan: Plan,
-    values: Floats,
-    in_logs: bool,
-    least: Floats,
-    by_row: Flags,
-    observed: Ints,
-    codes: Ints,
-) -> tuple[float, Ints] | None:
+def best_states(plan: Plan, given: Given, observed: Ints, codes: Ints) -> tuple[float, Ints] | None:
     """Return the log-probability of one row's most probable completion, and its states."""
-    work = prepare(plan, values, in_logs, least, by_row, 1)
+    work = prepare(plan, given)
     enter(0, observed, codes, plan, work)
     if not collect(plan, work, True):
         return None
@@ -340,4 +337,4 @@ def best_states(
         multiply(step, begin(step, plan, work)[1], plan, work)
         work.state[variable] += work.terms[: work.span[variable], 0].argmax()
         work.span[variable] = 1
-    return values[-1] if in_logs else np.log(values[-1]), work.state
+    return log_total(work), work.state

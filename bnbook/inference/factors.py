@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,16 @@ from bnbook.types import Floats, Ints, frozen
 from bnbook.variables import Data, Variable, is_blank
 
 
+class Given(NamedTuple):
+    """The factors to be multiplied, all in one array."""
+
+    values: Floats
+    in_logs: bool
+    starts: Ints  # where each factor begins
+    row_strides: Ints  # how far it moves from one row to the next: 0, if all rows share it
+    least: Floats  # of its plain values, zeros apart
+
+
 class Factor(ABC):
     """The logarithm of a function of some discrete variables."""
 
@@ -24,8 +34,7 @@ class Factor(ABC):
     width = 1  # how many numbers it takes to work out one cell
     fixed_cells = 0  # and how many besides, however few the rows
     logs: Floats  # flat, the last variable varying fastest
-    probs: Floats | None = None  # the same without logarithms, if that loses nothing
-    least = 1.0  # of those, zeros apart
+    plain = False  # whether it is a table of the network's own probabilities
 
     def __init__(self, variables: Iterable[Variable], numbers: Mapping[str, int]) -> None:
         self.variables = tuple(variables)
@@ -42,10 +51,14 @@ class TableFactor(Factor):
 
     def __init__(self, cpd: Any, numbers: Mapping[str, int], logs: Floats | None = None) -> None:
         super().__init__(cpd.family.members, numbers)
-        if logs is None:
-            self.probs, logs = cpd.probs.ravel(), log(cpd.probs)
-            self.least = float(self.probs[self.probs > 0].min())
-        self.by_row, self.logs = logs.ndim > len(self.shape), logs.ravel()
+        self.cpd, self.plain = cpd, logs is None
+        if logs is not None:
+            self.by_row, self.logs = logs.ndim > len(self.shape), logs.ravel()
+
+    @cached_property
+    def logs(self) -> Floats:  # type: ignore[override]
+        """The logarithms of the table's own numbers."""
+        return log(self.cpd.probs).ravel()
 
     def statistics(self, posterior: Floats) -> dict[str, Statistic]:
         """The expected counts are the posterior itself."""
@@ -143,6 +156,14 @@ class RowFactor(ScoredFactor):
     def distribution(self, targets: Sequence[Variable], posterior: Floats) -> Mixture:
         """Mix the CPD's moments over the states of its parents."""
         return Mixture(targets[0].columns, posterior[self.cells], *self._moments())
+
+
+def in_logs(factors: Sequence[Factor]) -> Given:
+    """Lay some factors' logarithms end to end."""
+    logs = [factor.logs for factor in factors]
+    starts = np.cumsum([0, *map(len, logs)])[:-1]
+    strides = np.array([math.prod(f.shape) * f.by_row for f in factors], np.int64)
+    return Given(np.concatenate(logs or [np.zeros(0)]), True, starts, strides, np.ones(len(logs)))
 
 
 def completions(data: Data, variables: Iterable[Variable]) -> tuple[Ints, Data]:

@@ -1,15 +1,16 @@
 """What inference needs to know about a network, worked out once and kept with it."""
 
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from bnbook.cpds import Input, LinearGaussian, Table
-from bnbook.inference.factors import Factor, TableFactor
+from bnbook.inference.factors import Factor, Given, TableFactor
 from bnbook.labels import state_index
 from bnbook.network import Network
-from bnbook.types import Floats
+from bnbook.types import Floats, Ints
 from bnbook.variables import Variable
 
 
@@ -42,6 +43,20 @@ class Layout:
             return not isinstance(self.cpds[parent.name], Input)
         linear = child in self.gaussians and self.gaussians[child].basis is None
         return linear and parent.name in self.gaussians
+
+    @cached_property
+    def _plain(self) -> tuple[Floats, Ints, Floats]:
+        """All the tables end to end, and by node where its table starts and its least entry."""
+        tables = [
+            c.rows.ravel() if isinstance(c, Table) else np.ones(1) for c in self.cpds.values()
+        ]
+        values, starts = np.concatenate(tables), np.cumsum([0, *map(len, tables[:-1])])
+        return values, starts, np.array([t.min(where=t > 0, initial=1) for t in tables])
+
+    def plain(self, nodes: Ints) -> Given:
+        """Find the tables of some nodes, with no copy."""
+        values, starts, least = self._plain
+        return Given(values, False, starts[nodes], np.zeros(len(nodes), np.int64), least[nodes])
 
     def labelled(self, probs: Floats, names: tuple[str, ...]) -> pd.Series:
         """Label the probabilities of some nodes' joint states."""

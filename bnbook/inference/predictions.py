@@ -98,7 +98,7 @@ def best_guesses(layout: Layout, data: Data, names: Sequence[str]) -> dict[str, 
     guesses = {name: layout.cpds[name].family.node.blanks(data.n) for name in names}
     marginals = len(layout.sizes) * int(layout.sizes.max())
     for positions, batch in batches(layout, replace(data, weights=None), (), names, marginals):
-        found = batch.posteriors(apart=True)
+        found = batch.posteriors(apart=True, tables=False)
         scored = found.scored()
         for name, values in guesses.items():
             values[positions] = (

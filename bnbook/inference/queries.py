@@ -69,7 +69,7 @@ def marginals(net: Network, evidence: Evidence = None) -> dict[str, Any]:
     """
     layout, data = layout_of(net), read_evidence(net, evidence)
     names = [name for name in _modelled(net) if not data.complete_in(net.variable(name))]
-    found = Batch(layout, data, wanted=names).posteriors()
+    found = Batch(layout, data, wanted=names).posteriors(tables=False)
     scored, answers = found.scored(), {}
     for variable in map(net.variable, names):
         name = variable.name
