@@ -105,6 +105,14 @@ class Network(Immutable):
             built[name] = cpd.replace(parents=cpd.parents or drawn)
         return cls(built, shared)
 
+    @classmethod
+    def of_attached(cls, cpds: Mapping[str, CPD]) -> Self:
+        """Join CPDs that are already attached to each other, checking only for a cycle."""
+        nodes = tuple(graph.topological_order({name: cpd.parents for name, cpd in cpds.items()}))
+        return object.__new__(cls).replace(
+            nodes=nodes, _cpds={n: cpds[n] for n in nodes}, shared=()
+        )
+
     def with_cpds(self, cpds: Mapping[str, CPD]) -> Self:
         """Return a network in which some nodes are added, or have another CPD."""
         return type(self)(self._cpds | dict(cpds), self.shared)

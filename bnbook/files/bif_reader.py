@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bnbook.cpds import Table
-from bnbook.cpds.declarations import as_states
-from bnbook.errors import NodeError, check_size, unknown
+from bnbook.cpds.declarations import as_states, repeats
+from bnbook.cpds.table import as_distributions
+from bnbook.errors import NodeError, check_size, listing, unknown
 from bnbook.files.bif_scanner import Scanner, split
 from bnbook.network import Network
-from bnbook.types import Floats, frozen
+from bnbook.types import Floats, State, frozen
 from bnbook.variables import Family, Variable
+
+BLANK = Table()
 
 
 class Block(NamedTuple):
@@ -36,18 +39,20 @@ class Reader(Scanner):
         self.variables: dict[str, Variable] = {}
         self.positions: dict[str, int] = {}
         self.blocks: dict[str, Block] = {}
+        self.states: dict[str, tuple[State, ...]] = {}  # by their text, which many variables share
         self.cells = 0
         sections = {"network": self._header, "variable": self._variable, "probability": self._block}
         while self.position < len(self.text) or not self.variables:
             sections[self.choose(*sections)]()
-        tables = {name: self._table(name, block) for name, block in self.blocks.items()}
-        for name, position in self.positions.items():
-            if name not in self.blocks:
-                raise self.error(f"The variable {name!r} has no probability block.", position)
+        starts = {name: block.position for name, block in self.blocks.items()}
         try:
-            return Network({name: tables[name] for name in self.variables})
+            tables = {name: self._table(name, self.blocks.pop(name)) for name in starts}
+            for name, position in self.positions.items():
+                if name not in tables:
+                    raise self.error(f"The variable {name!r} has no probability block.", position)
+            return Network.of_attached({name: tables[name] for name in self.variables})
         except NodeError as error:
-            raise self.error(error, self.blocks[error.node].position) from None
+            raise self.error(error, starts[error.node]) from None
 
     def _header(self) -> None:
         self.expect("WORDS {")
@@ -68,13 +73,14 @@ class Reader(Scanner):
 
     def _states(self, name: str) -> Variable:
         position, (size, words) = self.position, self.expect("discrete [ NAME ] { WORDS } ;")
-        states = tuple(split(words))
+        states = self.states.get(words) or tuple(split(words))
         if size.strip('"') != str(len(states)) or not states:
             raise self.error(f"{name!r} declares {size} states and lists {len(states)}.", position)
         try:
-            return Variable(name, as_states(states), (name,))
+            self.states[words] = self.states.get(words) or as_states(states)
         except ValueError as error:
             raise self.error(error, position) from None
+        return Variable(name, self.states[words], (name,))
 
     def _block(self) -> None:
         position, (name, parents) = self.position, self.expect("( NAME BAR WORDS ) {")
@@ -103,7 +109,9 @@ class Reader(Scanner):
                 if member not in self.variables:
                     raise unknown("variable", member, self.variables)
             family = Family(self.variables[name], tuple([self.variables[p] for p in block.parents]))
-            table = Table(parents=block.parents)  # its states have been checked
+            parents = tuple([parent.name for parent in family.parents])
+            if repeated := repeats(parents):
+                raise ValueError(f"The parents of {name!r} repeat {listing(repeated)}.")
             # A default row can describe a huge table in a few bytes.
             self.cells += math.prod(family.shape)
             check_size(self.cells, f"With {name!r}, the network", "Give its nodes fewer parents.")
@@ -112,7 +120,8 @@ class Reader(Scanner):
         except ValueError as error:
             raise self.error(error, block.position) from None
         read = self._whole if "table" in block.entries else self._rows
-        return table.replace(states=family.node.states, probs=frozen(read(family, block)))
+        probs = as_distributions(frozen(read(family, block)), family)
+        return BLANK.replace(states=family.node.states, parents=parents, family=family, probs=probs)
 
     def _whole(self, family: Family, block: Block) -> Floats:
         """Read a table, in which the node's own state varies slowest."""

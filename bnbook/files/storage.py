@@ -33,19 +33,23 @@ def read(path: str | os.PathLike[str]) -> Network:
     """
     suffix, zipped = _format_of(Path(path))
     try:
-        with (gzip.open if zipped else open)(path, "rb") as file:
-            blocks = iter(partial(file.read, BLOCK_BYTES), b"")
-            content = b"".join(islice(blocks, MAX_FILE_BYTES // BLOCK_BYTES + 1))
-        if len(content) > MAX_FILE_BYTES:
-            raise ValueError(f"It holds more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-        return FORMATS[suffix][0](content.decode("utf-8-sig"))
+        return FORMATS[suffix][0](_content(path, zipped).decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"Cannot read {path}. Line {line} is not UTF-8. Save it as UTF-8."
         ) from None
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path}. {error}") from None
+
+
+def _content(path: str | os.PathLike[str], zipped: bool) -> bytes:
+    with (gzip.open if zipped else open)(path, "rb") as file:
+        blocks = iter(partial(file.read, BLOCK_BYTES), b"")
+        content = b"".join(islice(blocks, MAX_FILE_BYTES // BLOCK_BYTES + 1))
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"It holds more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    return content
 
 
 def write(net: Network, path: str | os.PathLike[str]) -> None:
