@@ -36,8 +36,8 @@ class Immutable:
         return twin
 
 
-def frozen(values: ArrayLike) -> Floats:
+def frozen(values: ArrayLike, kind: type = float) -> Array:
     """Copy numbers into an array that cannot be written to."""
-    array = np.array(values, dtype=float, order="C")
-    array.flags.writeable = False
+    array: Array = np.array(values, kind, order="C")
+    array.setflags(write=False)
     return array

@@ -37,7 +37,7 @@ class Problem:
     def offsets(self, slopes: Floats) -> Floats:
         """Pass each cell's line through its mean."""
         x, y = self.cells.mean[:, : self.p], self.cells.mean[:, self.p :]
-        return np.asarray(y - np.einsum("cdp,cp->cd", slopes, x))
+        return y - np.einsum("cdp,cp->cd", slopes, x) if self.p else y
 
     def variances(
         self, slopes: Floats, offsets: Floats | None, noise: str, extra: Floats | None
@@ -49,9 +49,10 @@ class Problem:
             residuals, weight = residuals[self.seen.weight > 0], self.seen.weight.sum(keepdims=True)
             residuals, slopes = residuals.reshape(1, -1, self.d), np.hstack(list(slopes))[None]
         if self.d == 1 or noise in ("diagonal", "spherical"):
-            squares = sums_of_squares(residuals) + (self.cells.rest if self.cells.rest.size else 0)
-            squares += 2 * self.prior.penalty(slopes) if self.prior else 0
-            return np.asarray(squares / weight[:, None] + (0 if extra is None else extra))
+            squares = _squares(residuals, self.cells.rest)
+            if self.prior:
+                squares = squares + 2 * self.prior.penalty(slopes)
+            return squares / weight[:, None] if extra is None else squares / weight[:, None] + extra
         scatter = residuals.mT @ residuals
         if self.prior:
             scatter += self.prior.strength * slopes @ slopes.mT
@@ -61,14 +62,29 @@ class Problem:
 
     def floored(self, variances: Floats, noise: str) -> tuple[Floats, Flags, Noise | None]:
         """Keep variances above the floor, and mark the columns that were below it."""
-        units = column_units(self.seen, self.d)
         if variances.ndim == 3:
-            return floored_matrices(variances, units)
+            return floored_matrices(variances, column_units(self.seen, self.d))
         if noise == "spherical":
-            # The least unit is the safe one: a constant column's stand-in may dwarf the others.
-            variances, units = variances.mean(axis=1, keepdims=True), units.min(keepdims=True)
-        floor = VARIANCE_FLOOR * units
+            variances = variances.mean(axis=1, keepdims=True)
+        if variances.min() > VARIANCE_FLOOR * _above_any_unit(self.seen):
+            return variances, np.zeros(variances.shape, bool), None
+        units = column_units(self.seen, self.d)
+        # The least unit is the safe one: a constant column's stand-in may dwarf the others.
+        floor = VARIANCE_FLOOR * (units.min() if noise == "spherical" else units)
         return np.maximum(variances, floor), variances < floor, None
+
+
+def _squares(rows: Floats, rest: Floats) -> Floats:
+    """Sum each column's squares, in some rows and in the `rest` of their moments, if any."""
+    if not rest.size:
+        return sums_of_squares(rows)
+    return sums_of_squares(rows) + rest if rows.size else rest
+
+
+def _above_any_unit(cells: Moments) -> float:
+    """Bound `column_units` in a few quick steps: no variance exceeds the mean square."""
+    squares = np.vdot(cells.root, cells.root) + cells.rest.sum()
+    return float(1 + np.vdot(cells.mean, cells.mean) + squares / cells.weight.sum())
 
 
 def with_unseen_pooled(cells: Moments) -> Moments:
@@ -99,7 +115,7 @@ def rows_about(cells: Moments, offsets: Floats | None) -> Floats:
 def column_variances(cells: Moments, d: int) -> tuple[Floats, Floats]:
     """Return the mean and the variance of the node's columns over all cells."""
     total, mean, between = between_cells(cells.weight, cells.mean[:, -d:])
-    within = sums_of_squares(cells.root[..., -d:]) + (cells.rest if cells.rest.size else 0)
+    within = _squares(cells.root[..., -d:], cells.rest)
     return mean, (within.sum(axis=0) + sums_of_squares(between)) / total
 
 

@@ -95,7 +95,7 @@ class LinearGaussian(GaussianParameters):
         """Return a copy with some attributes changed, and nothing kept of an old variance."""
         twin = super().replace(**changes)
         if "variance" in changes:
-            for name in {"_noise", "floored"} - set(changes):
+            for name in {"_noise", "floored"}.difference(changes):
                 vars(twin).pop(name, None)
         return twin
 
@@ -190,12 +190,12 @@ class LinearGaussian(GaussianParameters):
         offsets = self.offsets if "intercept" in self.fixed else None
         free = self.n_features and "weights" not in self.fixed
         slopes = problem.slopes(offsets) if free else self.slopes
-        found: dict[str, Any] = {"weights": slopes}
+        found: dict[str, Any] = {"weights": slopes} if free else {}
         found["intercept"] = problem.offsets(slopes) if offsets is None else offsets
         if "variance" not in self.fixed:
             variances = problem.variances(slopes, offsets, self.noise, self.extra_variance)
             found["variance"], low, factored = problem.floored(variances, self.noise)
-            found["floored"] = np.broadcast_to(low, (self._count, self._d))
+            found["floored"] = frozen(np.full((self._count, self._d), low), bool)
             found |= {"_noise": factored} if factored else {}
         for name, (lead, own) in self._shapes.items():
             if name in found:

@@ -111,10 +111,14 @@ class Table(DiscreteCPD):
         rng: np.random.Generator,
     ) -> Self:
         """Divide each count by the total of its row."""
-        counts = statistics.values + (prior.pseudo_counts(self.family) if prior else 0)
-        # Any row maximises the likelihood of no data. The uniform one favours no state.
-        counts[counts.sum(axis=-1) == 0] = 1
-        return self.replace(probs=frozen(counts / counts.sum(axis=-1, keepdims=True)))
+        counts = (
+            statistics.values + prior.pseudo_counts(self.family) if prior else statistics.values
+        )
+        totals = counts.sum(axis=-1, keepdims=True)
+        if np.count_nonzero(totals) < totals.size:
+            # Any row maximises the likelihood of no data. The uniform one favours no state.
+            counts, totals = np.where(totals, counts, 1), np.where(totals, totals, len(self.states))
+        return self.replace(probs=frozen(counts / totals))
 
     def log_prior(self, prior: TablePrior) -> float:
         """Return the log-likelihood of the imagined counts."""

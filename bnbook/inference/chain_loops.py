@@ -63,14 +63,13 @@ def forward(
     peaks: Floats,
     columns: Ints,
     bounds: Ints,
-    filtered: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """Write p(z_t | x up to t). Return each sequence's log p(x), and z_t's and x_t's predictions.
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each sequence's log p(x), p(z_t | x up to t), and the predictions of z_t and of x_t.
 
     The logs of the likelihoods have had each column's peak taken away.
     """
     n, k = len(columns), len(start)
-    predicted, scores = np.empty((n, k)), np.zeros(n)
+    filtered, predicted, scores = np.empty((n, k)), np.empty((n, k)), np.zeros(n)
     into, joint, zeros = moves.T.copy(), np.empty(k), np.zeros((1, k))
     log_into, totals = np.log(into), np.zeros(len(bounds) - 1)
     for s in range(len(bounds) - 1):
@@ -108,7 +107,7 @@ def forward(
                         score, ready = _log(scores[t]), True
                     predicted[after, j] = _log_dot(joint, log_into, j) - score
         totals[s] = _log_product(scores, peaks, columns, bounds[s], bounds[s + 1])
-    return totals, predicted, scores
+    return totals, filtered, predicted, scores
 
 
 @partial(compiled, fastmath={"reassoc", "contract"})
@@ -155,6 +154,29 @@ def backward(
                     total += pair
                 beliefs[t, i], rare[i] = total, 0.0
     return counts
+
+
+@compiled
+def smooth(
+    start: Floats,
+    moves: Floats,
+    logs: Floats,
+    likelihoods: Floats,
+    peaks: Floats,
+    columns: Ints,
+    bounds: Ints,
+    weights: Floats,
+) -> tuple[Floats, bool, Floats, Floats, Floats]:
+    """Return each sequence's log p(x), whether all can happen and, if so, a `Smoothed`."""
+    found = forward(start, moves, logs, likelihoods, peaks, columns, bounds)
+    (totals, beliefs, predicted, scores), firsts = found, np.zeros(len(start))
+    if not totals.min() > -np.inf:
+        return totals, False, beliefs, firsts, np.zeros(moves.shape)
+    transitions = backward(predicted, beliefs, scores, moves, logs, columns, bounds, weights)
+    for step in bounds[:-1]:
+        for j in range(len(start)):
+            firsts[j] += beliefs[step, j]
+    return totals, True, beliefs, firsts, transitions
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Route(ABC):
 
     def objective(self, net: Network, expected: Expected) -> float:
         """Return the log-likelihood plus the log-prior: what no round can lower."""
+        if not self.priors:
+            return expected.log_likelihood
         leaders = [group[0] for group in net.groups if group[0] in self.priors]
         return expected.log_likelihood + sum(net[n].log_prior(self.priors[n]) for n in leaders)
 
@@ -63,16 +65,23 @@ def start(route: Route, net: Network) -> Run:
 
 def climb(route: Route, run: Run, max_iter: int, tol: float) -> Run:
     """Carry a run on until it has had max_iter rounds, or one gains less than tol per row."""
-    from tqdm import tqdm
-
     (net, expected), trace, converged = run, list(run.net.trace), run.net.converged
     rounds = range(len(trace) - 1, 0 if converged else max_iter)
-    # Only a terminal gets the bar, so it never lands in a log or a stored notebook.
-    shown = sys.stderr.isatty()
-    for _ in tqdm(rounds, "EM", unit="round", leave=False, delay=2) if shown else rounds:
+    if not rounds:
+        return run
+    for _ in _with_progress(rounds):
         net = route.leap(net, expected) if tol else route.update(net, expected)
         expected = route.expect(net)
         trace.append(route.objective(net, expected))
         if converged := abs(trace[-1] - trace[-2]) < tol * expected.weight:
             break
     return Run(net.replace(trace=tuple(trace), converged=converged), expected)
+
+
+def _with_progress(rounds: range) -> Iterable[int]:
+    """Show a bar only on a terminal, so that it never lands in a log or a stored notebook."""
+    if not sys.stderr.isatty():
+        return rounds
+    from tqdm import tqdm
+
+    return tqdm(rounds, "EM", unit="round", leave=False, delay=2)

@@ -53,6 +53,8 @@ def priors_by_node(net: Network, prior: Priors) -> dict[str, Prior]:
 
 def pooled(net: Network, statistics: Mapping[str, Statistic]) -> dict[tuple[str, ...], Statistic]:
     """Add up the statistics of the nodes that use each CPD."""
+    if not net.shared:
+        return {(name,): statistics[name] for name in net.nodes if name in statistics}
     parts = {group: [statistics[n] for n in group if n in statistics] for group in net.groups}
     return {group: reduce(operator.add, each) for group, each in parts.items() if each}
 

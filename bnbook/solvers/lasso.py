@@ -9,6 +9,7 @@ from bnbook.types import Floats
 
 MAX_ROUNDS = 1000
 SWEEPS = 20  # of coordinate descent, between two solves
+CHEAP_TERMS = 20_000  # a small problem gets more: so many terms cost less than any solve
 ALL_AT_ONCE = 100  # with more columns than this, it pays to work on a few at a time
 
 
@@ -28,7 +29,7 @@ def lasso(
     strengths = np.full(len(cross), strength, float)
     w = np.zeros(len(cross)) if start is None else np.where(gram.diagonal() > 0, start, 0.0)
     for _ in range(MAX_ROUNDS):
-        if descend(gram, cross, strengths, w, SWEEPS):
+        if descend(gram, cross, strengths, w, max(SWEEPS, CHEAP_TERMS // (gram.size + 50))):
             return w
         # With the signs held, the objective is a quadratic. A trace of damping makes it definite.
         support = np.flatnonzero(w)

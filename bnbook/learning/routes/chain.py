@@ -8,14 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from bnbook.cpds import Table
-from bnbook.inference.chains import Chain, Sequences
+from bnbook.inference.chains import Chain, Sequences, Smoothed
 from bnbook.learning.em import Expected, Route
 from bnbook.learning.routes.mixture import is_gaussian_given, soft_moments
 from bnbook.learning.starts import hidden_nodes
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.statistics import Counts
-from bnbook.types import Floats
 from bnbook.variables import Data
 
 
@@ -36,6 +35,7 @@ class ChainRoute(Route):
     ) -> None:
         super().__init__(priors, rng)
         self.x, self.names, self.fixed = x, names, fixed
+        self.weight = float(x.weights.sum())
 
     @classmethod
     def of(
@@ -63,18 +63,16 @@ class ChainRoute(Route):
 
     def expect(self, net: Network) -> Expected:
         """Count the first states, the transitions and the emissions, in expectation."""
-        from bnbook.inference.chain_loops import count_symbols
+        chain = Chain(*[net[name] for name in self.names])
 
-        chain = Chain(*(net[name] for name in self.names))
-
-        def count(x: Sequences, _: slice, beliefs: Floats, transitions: Floats) -> tuple[Any, ...]:
+        def count(x: Sequences, _: slice, found: Smoothed) -> tuple[Any, ...]:
             if isinstance(chain.emission, Table):
-                seen: Any = Counts(count_symbols(x.values, beliefs, len(chain.emission.states)))
+                seen: Any = Counts(x.count_symbols(found.beliefs, len(chain.emission.states)))
             else:
-                seen = soft_moments(chain.emission, x.values, beliefs.T)
-            return Counts(beliefs[x.bounds[:-1]].sum(axis=0)), Counts(transitions), seen
+                seen = soft_moments(chain.emission, x.values, found.beliefs.T)
+            return Counts(found.firsts), Counts(found.transitions), seen
 
         log_likelihood, parts = chain.each_smoothed(self.x, count)
-        found = zip(self.names, zip(*parts, strict=True), strict=True)
-        statistics = {name: reduce(add, each) for name, each in found if name not in self.fixed}
-        return Expected(log_likelihood, statistics, float(self.x.weights.sum()))
+        each = zip(self.names, zip(*parts, strict=True), strict=True)
+        statistics = {name: reduce(add, own) for name, own in each if name not in self.fixed}
+        return Expected(log_likelihood, statistics, self.weight)
