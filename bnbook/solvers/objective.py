@@ -4,7 +4,6 @@ The parameters θ have a row for each output: its intercept, then its weights.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -15,6 +14,7 @@ from bnbook.solvers.losses import Loss
 from bnbook.types import Array, Flags, Floats
 
 CHUNK = 2**19  # numbers read at a time: few enough to be in the cache for their second use
+ALL = slice(None)
 ROWS_PER_PARAMETER = 200  # a sample of this size gives the Hessian to within a tenth
 
 
@@ -86,26 +86,27 @@ class Objective:
         sample.__dict__["_quartiles"] = self._quartiles  # θ must mean the same in both
         return sample
 
-    def chunks(self, width: int) -> Iterator[slice]:
+    def chunks(self, width: int) -> list[slice]:
         """Divide the rows, given how many numbers each needs."""
-        size = max(256, CHUNK // max(width, 64))
-        return (slice(start, start + size) for start in range(0, len(self.X), size))
+        n, size = len(self.X), max(256, CHUNK // max(width, 64))
+        return [ALL] if n <= size else [slice(start, start + size) for start in range(0, n, size)]
 
-    def design(self, rows: slice, columns: Flags | slice = slice(None)) -> Floats:
-        """Return a column of ones, then the centred features."""
-        X = self.X[rows][:, columns]
-        design = np.empty((len(X), 1 + X.shape[1]))
-        design[:, 0] = 1
-        np.subtract(X, self.centre[columns], out=design[:, 1:])
-        return design
+    def design(self, rows: slice, columns: Flags | slice = ALL) -> Floats:
+        """Return a column of ones, then the centred features. It must not be changed."""
+        if rows is columns is ALL and self.X.size < CHUNK // 16:
+            return self._small_design
+        return _with_ones(self.X[rows][:, columns], self.centre[columns])
+
+    @cached_property
+    def _small_design(self) -> Floats:
+        return _with_ones(self.X, self.centre)
 
     def _offset(self, eta: Floats, rows: slice) -> Floats:
         return eta if self.offset is None else eta + self.offset[:, rows]
 
     def at(self, theta: Floats) -> Point:
         """Evaluate the objective and its gradient, X'(expected - observed), in one pass."""
-        W = theta[:, 1:]
-        pending = self.centre * (not self._far)
+        W, pending = theta[:, 1:], 0 * self.centre if self._far else self.centre
         b = (theta[:, 0] - W @ pending)[:, None]
         value, gradient = self._constant, np.zeros(theta.shape)
         for rows in self.chunks(sum(theta.shape)):
@@ -128,7 +129,7 @@ class Objective:
 
     def hessian(self, theta: Floats, among: Flags) -> Floats:
         """Return Σ weight · covariance ⊗ x x', plus the ridge, for some of the parameters."""
-        features: Flags | slice = slice(None)
+        features: Flags | slice = ALL
         if not among.all():
             used = (among | (theta != 0)).any(axis=0)
             used[0] = True
@@ -137,23 +138,21 @@ class Objective:
                 among[:, used],
                 features if used.all() else used[1:],
             )
-        outputs, columns = np.nonzero(among)
-        ends = outputs.searchsorted(np.arange(len(theta) + 1)).tolist()
-        H = np.zeros((len(outputs), len(outputs)))
+        outputs, columns = among.nonzero()
+        H = np.diag(np.where(columns, float(self.ridge), 0.0))
         for rows in self.chunks(8 * len(H)):
             X = self.design(rows, features).T
             mean, variance = self.loss.curvature(self._offset(theta @ X, rows))
-            part = np.empty_like(H)
-            if len(theta) > 1:  # the covariance of two states is -p p'
-                X = np.ascontiguousarray(X)
-                root = X[columns]
-                root *= (mean * np.sqrt(self.weights[rows]))[outputs]
-                part = -(root @ root.T)
-            for k, spread in enumerate(np.sqrt(variance * self.weights[rows])):
-                root = (X if among[k].all() else X[among[k]]) * spread
-                part[ends[k] : ends[k + 1], ends[k] : ends[k + 1]] = root @ root.T
+            spreads = np.sqrt(variance * self.weights[rows])
+            if len(theta) == 1:
+                H += _gram((X if len(H) == len(X) else X[columns]) * spreads)
+                continue
+            root = np.ascontiguousarray(X)[columns]
+            part = -_gram(root * (mean * np.sqrt(self.weights[rows]))[outputs])  # two states: -p p'
+            ends = outputs.searchsorted(np.arange(len(theta) + 1)).tolist()
+            for own, spread in zip(map(slice, ends, ends[1:]), spreads, strict=True):
+                part[own, own] = _gram(root[own] * spread)
             H += part
-        H.flat[:: len(H) + 1] += self.ridge * (columns > 0)
         return H
 
     @cached_property
@@ -187,7 +186,7 @@ class Objective:
     def variances(self, theta: Floats) -> Floats:
         """Return each row's weight in the Hessian, when there is one output."""
         eta = theta[:, :1] + theta[:, 1:] @ self.inner_products[0].T
-        return np.asarray(self.loss.curvature(self._offset(eta, slice(None)))[1][0] * self.weights)
+        return np.asarray(self.loss.curvature(self._offset(eta, ALL))[1][0] * self.weights)
 
     @cached_property
     def hessian_cost(self) -> float:
@@ -195,3 +194,14 @@ class Objective:
         n, (k, d), p = len(self.X), self.free.shape, float(self.free.sum())
         work = n * n * (n + p / 8) if self.by_rows else n * p * (p + 150) + p**3
         return float(work / (4e6 + n * (d * (16 + 3 * k) + 400 * k)))
+
+
+def _with_ones(X: Floats, centre: Floats) -> Floats:
+    design = np.empty((len(X), 1 + X.shape[1]), order="F" if len(centre) < 16 else "C")
+    design[:, 0] = 1
+    np.subtract(X, centre, out=design[:, 1:])
+    return design
+
+
+def _gram(rows: Floats) -> Floats:
+    return rows @ rows.T

@@ -168,10 +168,10 @@ def rows_by_cell(cells: Ints | None, count: int) -> Iterator[tuple[int, Ints | s
     if cells is None or count == 1:
         yield 0, slice(None)
         return
-    order = np.argsort(cells, kind="stable")
-    ends = np.searchsorted(cells[order], np.arange(count + 1).astype(cells.dtype))
-    for cell in np.flatnonzero(np.diff(ends)):
-        yield int(cell), order[ends[cell] : ends[cell + 1]]
+    order = cells.argsort(kind="stable")
+    ends = cells[order].searchsorted(np.arange(count + 1).astype(cells.dtype))
+    for cell in (ends[1:] > ends[:-1]).nonzero()[0].tolist():
+        yield cell, order[ends[cell] : ends[cell + 1]]
 
 
 def _summarise(
@@ -215,7 +215,9 @@ def _summarise(
 
     found: Summary | Moments | None = None
     if n > kept + 1 and (n * width > FEW_NUMBERS or not kept):
-        gram = _finite(summed(lambda z, w: gram_of(z, w, kept)))
+        gram = summed(lambda z, w: gram_of(z, w, kept))
+        if not np.isfinite(gram).all():
+            raise NotFinite(NotFinite.cause)
         found = from_gram(gram)
         if found is None and kept == width > FEW_COLUMNS:
             found = from_second_pass(gram, summed)
@@ -245,10 +247,6 @@ def _joined(pieces: Sequence[Floats], origin: Sequence[Floats]) -> Floats:
 
 
 def _check_finite(found: Summary | Moments) -> None:
-    _finite(np.linalg.norm(found.root) + found.mean.sum() + found.rest.sum())
-
-
-def _finite(values: Floats) -> Floats:
-    if not np.isfinite(values).all():
+    root = found.root.ravel("K")
+    if not math.isfinite(root @ root + found.mean.sum() + found.rest.sum()):
         raise NotFinite(NotFinite.cause)
-    return values

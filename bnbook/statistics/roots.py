@@ -4,6 +4,7 @@ Only the first `kept` columns need their products with every column. Of the othe
 holds what the first explain, and `rest` the sum of squares that remains.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
@@ -42,16 +43,15 @@ def shortened(rows: Floats, kept: int) -> tuple[Floats, Floats]:
 
 def centred_rows(z: Floats, weights: Floats | None, kept: int) -> Summary:
     """Summarise rows, which are overwritten, with the accuracy of QR."""
-    weights = np.ones(len(z)) if weights is None else weights
-    total = weights.sum()
-    mean = weights @ z / (total or 1)
+    each, total = (np.ones(len(z)), len(z)) if weights is None else (weights, weights.sum())
+    mean = each @ z / (total or 1)
     # Centring leaves n - 1 independent rows. A reflection gets them, with no row of mere rounding.
-    share = np.sqrt(weights[0] / (total or 1))
+    share = math.sqrt(each[0] / (total or 1))
     root = z[1:]
     root -= (mean + share * z[0]) / (1 + share)
-    if (weights != 1).any():
+    if weights is not None:
         root *= np.sqrt(weights[1:, None])
-    return Summary(total, mean, *shortened(root, kept))
+    return Summary(float(total), mean, *shortened(root, kept))
 
 
 def gram_of(blocks: Sequence[Floats], weights: Floats | None, kept: int) -> Floats:
