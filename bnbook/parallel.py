@@ -63,7 +63,7 @@ def over_chunks(
 ) -> Result:
     """Run `over_slices` on as many rows of `width` numbers as fit the cache, or at `least`."""
     step = max(CHUNK_NUMBERS // max(width, 1), least, 1)
-    return over_slices(work, n, step, combine, share=n >= FEWEST_SHARED * step)
+    return over_slices(work, n, step, combine, share=n * width >= FEWEST_SHARED * CHUNK_NUMBERS)
 
 
 def over_slices(

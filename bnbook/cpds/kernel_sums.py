@@ -50,7 +50,8 @@ class Points:
         asked, stored = self._scaled(x, None, h), self._scaled(self.x, None, h)
 
         def in_cell(rows: Ints, points: Ints) -> None:
-            near, log_weights = stored[points], np.log(self.weights[points])
+            near = stored if len(points) == len(stored) else stored[points]
+            log_weights = np.log(self.weights[points])
 
             def chunk(part: slice) -> None:
                 logs = cdist(asked[rows[part]], near, "sqeuclidean")
@@ -61,7 +62,7 @@ class Points:
                 logs -= logs.max(axis=1, keepdims=True)
                 work(rows[part], points, logs)
 
-            over_chunks(chunk, len(rows), 2 * len(points))  # `work` has a table of its own
+            over_chunks(chunk, len(rows), 3 * len(points))  # `work` has a table of its own
 
         for cell, rows in rows_by_cell(cells, int(cells.max(initial=0)) + 1):
             own = np.flatnonzero(self.cells == cell)

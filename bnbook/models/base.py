@@ -135,7 +135,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if labels.dtype.kind in "biu" and len(labels) < FEW_LABELS:
             self.classes_, codes = np.unique(labels, return_inverse=True)
         else:
-            codes, self.classes_ = pd.factorize(labels, sort=True)
+            codes, self.classes_ = pd.factorize(labels, sort=True, size_hint=64)
         if self.classes_.dtype.kind not in "biuU":
             check_classification_targets(self.classes_.repeat(3))  # the distinct labels are enough
         return X, codes.astype(np.min_scalar_type(-len(self.classes_) - 1))

@@ -5,19 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
 from bnbook.arrays import diagonal
 from bnbook.learning.fitting import fit_data
 from bnbook.models.linear import LinearModel
 from bnbook.network import Network
-from bnbook.parallel import over_chunks
+from bnbook.parallel import over_slices
 from bnbook.priors.base import check_positive
 from bnbook.solvers.least_squares import SAFE_EIGENVALUE
 from bnbook.statistics import Moments
 from bnbook.types import Floats
 from bnbook.variables import Data
+
+CHUNK_WORK = 2**19  # numbers that a thread reads for one batch of queries
 
 
 class LocallyWeightedRegression(LinearModel):
@@ -69,46 +70,48 @@ class LocallyWeightedRegression(LinearModel):
 
     def network_at(self, query: ArrayLike) -> Network:
         """Return the network fitted around one point."""
+        from bnbook.solvers.local_loops import weights_near
+
         check_is_fitted(self)
         point = np.asarray(query, float).reshape(1, -1)
         if point.size != self.n_features_in_:
             raise ValueError(f"query must hold {self.n_features_in_} numbers, not {point.size}.")
-        x = self._scaled(self._rows.values[self._input])
-        weights = self._weights(self._scaled(self._finite(point)), x)[0]
+        centre = self._scaled(self._finite(point))[0]
+        weights = weights_near(centre, self._columns_seen(), self._rows.row_weights)
         return fit_data(self.network_, replace(self._rows, weights=weights))
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return, for each row, the height there of the line fitted around it."""
-        queries, y = self._features(X), self._rows.values[self._target]
-        x, points = self._scaled(self._rows.values[self._input]), self._scaled(queries)
-        design, k = np.hstack([np.ones((len(x), 1)), x, y - y[0]]), x.shape[1] + 1
-        features = np.ascontiguousarray(design[:, :k].T)
-        result = np.empty((len(queries), y.shape[1]))
+        from bnbook.solvers.local_loops import products_near
 
-        def solve(rows: slice) -> None:
+        queries, y = self._features(X), self._rows.values[self._target]
+        points, columns, weights = (
+            self._scaled(queries),
+            self._columns_seen(),
+            self._rows.row_weights,
+        )
+        result, k = np.empty((len(queries), y.shape[1])), self.n_features_in_ + 1
+
+        def solve(some: slice) -> None:
             """Solve many queries' normal equations at once, where that is safe."""
-            sums = (self._weights(points[rows], x)[:, None] * features) @ design
+            sums = products_near(points[some], columns, weights)
             scale = np.sqrt(diagonal(sums[..., :k]))[..., None] + 1e-300
             gram = sums[..., :k] / scale / scale.mT
             safe = np.linalg.eigvalsh(gram)[:, 0] > SAFE_EIGENVALUE
             gram[~safe] = np.eye(k)
             lines = np.linalg.solve(gram, sums[..., k:] / scale) / scale
-            result[rows] = y[0] + lines[:, 0] + np.einsum("qp,qpd->qd", points[rows], lines[:, 1:])
-            for i in rows.start + np.flatnonzero(~safe):
+            result[some] = y[0] + lines[:, 0] + np.einsum("qp,qpd->qd", points[some], lines[:, 1:])
+            for i in some.start + np.flatnonzero(~safe):
                 line: Any = self.network_at(queries[i])[self._target]
                 result[i] = line.mean(Data(1, {self._input: queries[i : i + 1]}))[0]
 
-        over_chunks(solve, len(queries), (len(x) + k) * k // 4)
+        over_slices(solve, len(queries), 1 + CHUNK_WORK // (k * (len(weights) + 20 * k)))
         return result.reshape(len(queries), *self._line.intercept.shape)
 
     def _scaled(self, x: Floats) -> Floats:
-        return np.asarray((x - self._centre) / self.bandwidth_)
+        return np.ascontiguousarray((x - self._centre) / self.bandwidth_)
 
-    def _weights(self, points: Floats, x: Floats) -> Floats:
-        """Weigh every row for each point, relative to the nearest, so that not all underflow."""
-        exponents = cdist(points, x, "sqeuclidean")
-        exponents -= exponents.min(axis=1, keepdims=True)
-        exponents *= -0.5
-        # Weights near the least float are too coarse to be of use, and slow to compute with.
-        weights = np.exp(exponents, out=np.zeros_like(exponents), where=exponents > -400)
-        return np.asarray(weights if self._rows.weights is None else weights * self._rows.weights)
+    def _columns_seen(self) -> Floats:
+        """Lay the rows out as the loops need them, with y measured from its first value."""
+        x, y = self._rows.values[self._input], self._rows.values[self._target]
+        return np.ascontiguousarray(np.vstack([np.ones(len(x)), self._scaled(x).T, (y - y[0]).T]))

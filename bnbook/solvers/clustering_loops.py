@@ -11,6 +11,7 @@ import numpy as np
 from bnbook.compiled import compiled
 from bnbook.types import Array, Floats, Ints
 
+FEW_CENTRES = 4  # measuring so few in full is quicker than converting the row
 BLOCK = 2**15  # numbers that are searched at a time
 
 # Sums may be taken in any order, so that they use vector instructions.
@@ -23,6 +24,18 @@ def _square(a: Floats, i: int, b: Floats, c: int) -> float:
     for j in range(a.shape[1]):
         total += (a[i, j] - b[c, j]) ** 2
     return total
+
+
+@partial(vectorised, forceinline=True)
+def _measure(x: Floats, i: int, centres: Floats, labels: Ints, others: Floats) -> None:
+    """Find a row's two nearest centres in full precision."""
+    least = second = np.inf
+    for c in range(len(centres)):
+        square = _square(x, i, centres, c)
+        second = min(second, max(square, least))
+        if square < least:
+            least, labels[i] = square, c
+    others[i] = np.sqrt(second) if least < np.inf else np.nan
 
 
 @compiled
@@ -41,31 +54,36 @@ def assign(
     step = max(BLOCK // (len(centres) + x.shape[1]), 64)
     for start in range(0, len(x), step):
         rows = slice(start, start + step)
-        at, doubted = in_doubt(
-            x[rows], centres[0], unit, moves, labels[rows], own[rows], others[rows]
-        )
-        if len(at):
+        at = in_doubt(moves, labels[rows], own[rows], others[rows])
+        if len(centres) <= FEW_CENTRES:
+            for i in at:
+                _measure(x, start + i, centres, labels, others)
+        elif len(at):
+            doubted = in_single(x[rows], at, centres[0], unit)
             choose(
                 seen @ doubted.T, doubted, unit, at, x[rows], centres, labels[rows], others[rows]
             )
 
 
 @compiled
-def in_doubt(
-    x: Floats, origin: Floats, unit: float, moves: Floats, labels: Ints, own: Floats, others: Floats
-) -> tuple[Ints, Array]:
-    """Loosen the bounds. List the rows that may have a new centre, and copy them for the search."""
-    positions, count, farthest = np.empty(len(x), np.uint32), 0, moves.max()
-    for i in range(len(x)):
+def in_doubt(moves: Floats, labels: Ints, own: Floats, others: Floats) -> Ints:
+    """Loosen the bounds, and list the rows that may have a new centre."""
+    positions, count, farthest = np.empty(len(own), np.uint32), 0, moves.max()
+    for i in range(len(own)):
         others[i] -= farthest
         positions[count] = i
         count += own[i] + moves[labels[i]] >= others[i]
-    doubted, scale = np.empty((count, x.shape[1]), np.float32), 1 / unit
-    for m in range(count):
-        i = positions[m]
+    return positions[:count]
+
+
+@compiled
+def in_single(x: Floats, positions: Ints, origin: Floats, unit: float) -> Array:
+    """Copy some rows for the search."""
+    doubted, scale = np.empty((len(positions), x.shape[1]), np.float32), 1 / unit
+    for m, i in enumerate(positions):
         for j in range(x.shape[1]):
             doubted[m, j] = (x[i, j] - origin[j]) * scale
-    return positions[:count], doubted
+    return doubted
 
 
 @partial(vectorised, forceinline=True)
@@ -104,12 +122,7 @@ def choose(
         rounding = error * (length + abs(second[m])) + 1e-30
         labels[i], others[i] = which[m], unit * np.sqrt(max(length + second[m] - rounding, 0.0))
         if not second[m] - best[m] > rounding:
-            least = np.inf
-            for c in range(len(centres)):
-                square = _square(x, i, centres, c)
-                if square < least:
-                    least, labels[i] = square, c
-            others[i] = 0.0 if least < np.inf else np.nan
+            _measure(x, i, centres, labels, others)
 
 
 @vectorised

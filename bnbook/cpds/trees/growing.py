@@ -78,15 +78,12 @@ class Training:
     def _search(
         self, rows: Ints, weights: Floats, sizes: Floats, limits: Limits, seed: int
     ) -> tuple[Ints, Floats]:
-        from bnbook.cpds.trees.search import STOP, grow
+        from bnbook.cpds.trees.search import grow
 
         n, total = len(rows), weights.sum()
         # Squares of extreme weights would overflow. A power of two rescales them exactly.
         scale = 1.0 if 1e-9 < total < 1e18 else 2.0 ** -np.frexp(total)[1]
         everyone = (self.labels, weights if scale == 1 else weights * scale, sizes)
-        most = 2 * min(n, 2 ** min(limits.max_depth, 32))
-        nodes, gain = np.zeros((most, 7), np.int32), np.zeros(most)
-        nodes[0, STOP] = n
         scratch = (
             (np.empty(n, np.int32), np.empty(n), np.empty(n)),  # a node's own rows
             np.empty(n, np.int64),  # their keys,
@@ -101,10 +98,8 @@ class Training:
         discrete = self.n_states > 0 if self.n_states.any() else None  # None compiles less
         least = (limits.least_in_leaf, float(limits.least_share_in_leaf * total * scale))
         stops = (*limits[:3], least, float(limits.least_gain * total * scale))
-        used = grow(
-            self.ranks, discrete, rows, everyone, stops, self.entropy, seed, nodes, gain, scratch
-        )
-        return nodes[:used], gain[:used].clip(0) / scale
+        nodes, gain = grow(self.ranks, discrete, rows, everyone, stops, self.entropy, seed, scratch)
+        return nodes, gain.clip(0) / scale
 
     def _subset(self, column: int, sides: Sequence[Ints], weights: Floats) -> Flags:
         """Mark the states that go right. One that no row here shows joins the heavier side."""

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bnbook.compiled import compiled, inlined
-from bnbook.types import Flags, Floats, Ints
+from bnbook.types import Array, Flags, Floats, Ints
 
 LOW = 2**32 - 1  # a key holds a rank in its high bits and a row's place in these
 TIE = 1e-10  # purities this close, per unit of weight, differ only by rounding
@@ -217,6 +217,14 @@ def _gather(
 
 
 @compiled
+def _doubled(values: Array) -> Array:
+    longer = np.zeros(2 * len(values), values.dtype)
+    for i, value in enumerate(values):
+        longer[i] = value
+    return longer
+
+
+@compiled
 def grow(
     ranks: Ints,
     discrete: Flags | None,
@@ -225,18 +233,19 @@ def grow(
     limits: tuple[int, int, float, Least, float],
     entropy: bool,
     seed: int,
-    nodes: Ints,
-    gain: Floats,
     scratch: tuple[Held, Ints, Ints, Ints, Ints, Ints, Ints, Floats, Floats],
-) -> int:
-    """Fill `nodes` and `gain`, and return how many nodes there are.
+) -> tuple[Ints, Floats]:
+    """Return each node's fields, and its gain.
 
     `rows` is reordered so that each node's rows are rows[START:STOP].
     """
     max_depth, max_columns, least_to_split, least, least_gain = limits
     held, keys, spare, chosen, buckets, local, columns, work, right = scratch
-    node, n_nodes = 0, 1
+    nodes, gain = np.zeros((64, 7), np.int32), np.zeros(64)
+    node, n_nodes, nodes[0, STOP] = 0, 1, len(rows)
     while node < n_nodes:
+        if n_nodes + 2 > len(gain):
+            nodes, gain = _doubled(nodes.reshape(-1)).reshape(-1, 7), _doubled(gain)
         own, depth = rows[nodes[node, START] : nodes[node, STOP]], nodes[node, DEPTH]
         k, total, size, purity = _gather(own, everyone, held, local, entropy, work)
         n, tie, best, best_cut, best_column, tried = len(own), TIE * total, -np.inf, 0, -1, 0
@@ -281,4 +290,4 @@ def grow(
             nodes[left, DEPTH] = nodes[left + 1, DEPTH] = depth + 1
             n_nodes += 2
         node += 1
-    return n_nodes
+    return nodes[:n_nodes], gain[:n_nodes]
