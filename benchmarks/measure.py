@@ -163,7 +163,11 @@ def measure(case: Case, rounds: int = ROUNDS) -> Result:
     count = contest.questions or 1
     times = {name: peer.seconds / count for name, peer in peers.items()}
     best = min(times, key=times.__getitem__)
-    memories = ours.memory(), peers[best].memory()
+    memories = [ours.memory(), peers[best].memory()]
+    if contest.questions:  # what is kept from one question for the next shows only on the first
+        fresh: Any = case.build()
+        firsts = [weighed(entry.call)[2] for entry in (fresh.ours, fresh.peers[best])]
+        memories = list(map(max, memories, firsts))
     return Result(
         case.name, case.work, case.target, ours.seconds / count, times, verdicts[best], *memories
     )

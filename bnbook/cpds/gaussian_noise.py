@@ -36,7 +36,10 @@ class Noise:
     def whiten(self, residuals: Floats, cell: int) -> Floats:
         """Express one cell's residuals in standard deviations."""
         own = self.whitening[cell % len(self.whitening)]
-        return np.asarray(residuals * own if own.ndim == 1 else residuals @ own)
+        if own.ndim == 1:
+            return np.asarray(residuals * own)
+        by_column = residuals.flags.f_contiguous
+        return np.asarray((own.T @ residuals.T).T if by_column else residuals @ own)
 
     def colour(self, white: Floats, cell: int) -> Floats:
         """Undo `whiten`."""
@@ -54,8 +57,9 @@ class Noise:
         result, (k, d) = np.empty((len(means), len(x))), means.shape
 
         def one_by_one(rows: slice) -> None:
+            part = np.asarray(x[rows], order="F" if d < 16 else "K")  # short last axes are slow
             for cell, mean in enumerate(means):
-                result[cell, rows] = self.log_density(x[rows] - mean, cell)
+                result[cell, rows] = self.log_density(part - mean, cell)
 
         if self.whitening.ndim == 2:
             _independent(x.__getitem__, means, self.whitening, self.log_scale, result)
