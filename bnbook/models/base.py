@@ -1,7 +1,8 @@
 """What the estimators share: reading scikit-learn's arguments, and naming a network's nodes."""
 
 import math
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -28,6 +29,9 @@ from bnbook.types import Array, Floats, Ints, State
 
 # `Estimator._finite` takes the place of scikit-learn's check, which does not name the column.
 DEFAULT_CHECKS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
+# Where single precision is allowed, each chunk is converted as it is used, to spare a copy.
+FLOATS = [np.float64, np.float32]
+AS_GIVEN: dict[str, Any] = {"dtype": FLOATS, "ensure_all_finite": False}
 FEW_LABELS = 2000  # sorting so few is quicker than setting up a hash table
 
 Node = TypeVar("Node", bound=CPD)
@@ -56,10 +60,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._target = self._unused(name if isinstance(name, str) else "y")
         return np.asarray(rows) if "ensure_all_finite" in checks else self._finite(rows), y
 
-    def _unlabelled(self, X: ArrayLike) -> Floats:
+    def _unlabelled(self, X: ArrayLike, **checks: Any) -> Floats:
         """Check a training set that has no target. NaN and infinity are left to the caller."""
-        if (rows := plain_table(X, {})) is None:
-            return np.asarray(validate_data(self, X, **DEFAULT_CHECKS))
+        if (rows := plain_table(X, checks)) is None:
+            return np.asarray(validate_data(self, X, **DEFAULT_CHECKS | checks))
         self._note_columns(X, rows)
         return rows
 
@@ -189,17 +193,32 @@ def row_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     return np.asarray(weights)
 
 
+def in_double(work: Callable[[Floats], Floats], rows: Array) -> Floats:
+    """Apply `work`, which gives a result for each row, to the rows in double precision."""
+    if rows.dtype == float:
+        return work(rows)
+
+    def converted(part: slice) -> list[Floats]:
+        return [work(rows[part].astype(float))]
+
+    return np.concatenate(
+        over_chunks(converted, len(rows), rows.shape[1] // 2, combine=operator.iadd)
+    )
+
+
 def projected(rows: Floats, centre: Floats, axes: Floats, far: bool, order: Any = "C") -> Floats:
     """Return (rows - centre) @ axes. Centring last is quicker, but cancels if that is `far`."""
     result = np.empty((len(rows), axes.shape[1]), order=order)
 
-    def centred_first(part: slice) -> None:
-        result[part] = (rows[part] - centre) @ axes
+    def project(part: slice) -> None:
+        some = rows[part].astype(float, copy=False)
+        np.matmul(some - centre if far else some, axes, out=result[part])
 
     with np.errstate(invalid="ignore"):  # the result will show it
-        if far:
-            over_chunks(centred_first, *rows.shape, least=axes.shape[1])
+        if far or rows.dtype != float:
+            over_chunks(project, *rows.shape, least=axes.shape[1])
         else:
-            np.matmul(rows, axes, out=result)
+            project(slice(None))
+        if not far:
             result -= centre @ axes
     return result

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bnbook.cpds import Input, LinearGaussian
 from bnbook.cpds.gaussian_fit import rows_about
 from bnbook.errors import check_count, check_range
-from bnbook.models.base import Estimator, row_weights
+from bnbook.models.base import AS_GIVEN, Estimator, row_weights
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
 from bnbook.priors.base import check_positive
@@ -80,7 +80,7 @@ class BayesianRidge(RegressorMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the network. A row of weight 2 counts twice."""
         self._check_settings()
-        rows, target = self._training(X, y, y_numeric=True, ensure_all_finite=False)
+        rows, target = self._training(X, y, y_numeric=True, **AS_GIVEN)
         with self._finding_non_finite(rows):
             seen = Moments.of([rows, target[:, None]], row_weights(sample_weight, len(rows))).flat()
         root = rows_about(seen, None if self.fit_intercept else np.zeros((1, 1)))[0]

@@ -11,7 +11,7 @@ from bnbook.arrays import log
 from bnbook.cpds.gaussian_fit import column_units
 from bnbook.cpds.gaussian_noise import MATRIX_FLOOR
 from bnbook.errors import check_count, check_range, listing
-from bnbook.models.base import projected
+from bnbook.models.base import AS_GIVEN, projected
 from bnbook.models.generative import GenerativeClassifier
 from bnbook.network import Network
 from bnbook.statistics import Moments
@@ -64,7 +64,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the network. A row of weight 2 counts twice."""
-        rows, labels = self._classified(X, y, sample_weight, ensure_all_finite=False)
+        rows, labels = self._classified(X, y, sample_weight, **AS_GIVEN)
         self.priors_ = self._class_probs("priors", self.priors)
         self._unfitted = self._gaussian_network(self.priors_, noise="tied")
         self._statistics = self._moments(self._unfitted, rows, labels)
@@ -116,7 +116,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
         return self._project(rows, self.scalings_[:, : self._n_features_out])
 
     def _scores(self, X: ArrayLike) -> Floats:
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         scores = self._project(rows, self._slopes.T)
         self._finite(rows, scores if self._slopes.any(axis=0).all() else None)
         scores += self._offsets
@@ -178,7 +178,7 @@ class QuadraticDiscriminantAnalysis(_Discriminant):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the network."""
         check_range("reg_param", self.reg_param, most=1)
-        rows, labels = self._classified(X, y, None, ensure_all_finite=False)
+        rows, labels = self._classified(X, y, None, **AS_GIVEN)
         self.priors_ = self._class_probs("priors", self.priors)
         # (1 - r) S + r I is (1 - r) (S + extra I), and with the extra no floor is needed.
         r, extra = self.reg_param, self.reg_param / (1 - self.reg_param or 1)
@@ -209,7 +209,7 @@ class QuadraticDiscriminantAnalysis(_Discriminant):
         )
 
     def _scores(self, X: ArrayLike) -> Floats:
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         scores = self._gaussian_scores(rows, self.network_[self._input], self.priors_)
         scores += rows.shape[1] * np.log(2 * np.pi) / 2  # scikit-learn leaves this constant out
         return scores

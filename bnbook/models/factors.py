@@ -19,7 +19,7 @@ from bnbook.inference.predictions import best_guesses, log_joint
 from bnbook.learning.fitting import fit_data
 from bnbook.learning.routes.factor import spherical_floor
 from bnbook.learning.search import Effort
-from bnbook.models.base import Estimator, projected
+from bnbook.models.base import AS_GIVEN, Estimator, projected
 from bnbook.models.blanks import TakesBlanks
 from bnbook.network import Network
 from bnbook.parallel import over_chunks
@@ -77,7 +77,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return Posterior(self._W, np.full(len(self._W), self._variance))
 
     def _rows(self, X: ArrayLike) -> Floats:
-        return self._features(X, ensure_all_finite=False)
+        return self._features(X, **AS_GIVEN)
 
     def _keep(self, mean: Floats, W: Floats, variance: Floats | float) -> None:
         self.mean_, self._W, self._variance = mean.copy(), W, variance
@@ -176,7 +176,7 @@ class NoisyFactorModel(FactorModel, TakesBlanks):
         """Redo by exact inference the rows whose blanks have spoiled a result."""
         spoiled = np.flatnonzero(~np.isfinite(result if result.ndim == 1 else result[:, 0]))
         if len(spoiled):
-            self._check_blanks(some := rows[spoiled])
+            self._check_blanks(some := rows[spoiled].astype(float))
             data = Data(len(some), {self._input: some})
             result[spoiled] = infer(layout_of(self.network_), data)
         return result

@@ -16,7 +16,7 @@ from bnbook.cpds.predictor import LinearPredictor
 from bnbook.cpds.softmax import Softmax
 from bnbook.errors import check_range
 from bnbook.learning.fitting import fit_data
-from bnbook.models.base import Classifier, Estimator, row_weights
+from bnbook.models.base import FLOATS, Classifier, Estimator, in_double, row_weights
 from bnbook.network import Network
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
 from bnbook.solvers.glm import MAX_ITER, TOL
@@ -56,9 +56,9 @@ class _Generalised(Estimator):
 
     def _predictor(self, X: ArrayLike) -> Floats:
         """Return η, shape (outputs, rows)."""
-        X = self._features(X)
+        rows = self._features(X, dtype=FLOATS)
         cpd: LinearPredictor = self._cpd
-        return cpd.predictor(Data(len(X), {cpd.parents[0]: X}))
+        return in_double(lambda x: cpd.predictor(Data(len(x), {cpd.parents[0]: x})).T, rows).T
 
 
 class LogisticRegression(_Generalised, Classifier):

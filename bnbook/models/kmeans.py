@@ -13,7 +13,7 @@ from bnbook.cpds.gaussian_noise import VARIANCE_FLOOR
 from bnbook.errors import check_count, check_range, unknown
 from bnbook.learning.routes.hard import HardRoute
 from bnbook.learning.search import Effort, best_run
-from bnbook.models.base import Estimator, row_weights
+from bnbook.models.base import AS_GIVEN, Estimator, row_weights
 from bnbook.models.hidden import checked, merged, warn_of_few
 from bnbook.network import Network
 from bnbook.solvers.clustering import Assignment, distances_to, nearest, spread_seeds
@@ -121,7 +121,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def predict(self, X: ArrayLike) -> Ints:
         """Return each row's nearest centre."""
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         labels, check = nearest(rows, self.cluster_centers_)
         self._finite(rows, check)
         return labels

@@ -12,7 +12,7 @@ from bnbook.cpds import Input, LinearGaussian
 from bnbook.cpds.gaussian_fit import rows_about
 from bnbook.errors import check_count, check_range
 from bnbook.learning.fitting import fit_data
-from bnbook.models.base import Estimator, row_weights
+from bnbook.models.base import AS_GIVEN, Estimator, in_double, row_weights
 from bnbook.network import Network
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
 from bnbook.priors.base import check_positive
@@ -33,7 +33,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
     ) -> Data:
         """Set `network_`, and return the rows that it was fitted to."""
         names = list(y.columns) if isinstance(y, pd.DataFrame) else []
-        rows, targets = self._training(X, y, multi_output=True, ensure_all_finite=False)
+        rows, targets = self._training(X, y, multi_output=True, **AS_GIVEN)
         targets, weights = np.asarray(targets, float), row_weights(sample_weight, len(rows))
         columns: Any = () if targets.ndim == 1 else targets.shape[1]
         if names and all(isinstance(name, str) for name in names):
@@ -64,11 +64,11 @@ class _GlobalLine(LinearModel):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return the mean of y for each row."""
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         if not self.coef_.all():  # BLAS may skip a zero weight, and so miss a NaN
             self._finite(rows)
         with np.errstate(invalid="ignore"):
-            means = self._line.mean(Data(len(rows), {self._input: rows}))
+            means = in_double(lambda x: self._line.mean(Data(len(x), {self._input: x})), rows)
         self._finite(rows, means)
         return np.asarray(means.reshape(len(rows), *self._line.intercept.shape))
 

@@ -11,6 +11,7 @@ from bnbook.cpds.gaussian_fit import column_variances
 from bnbook.cpds.gaussian_noise import VARIANCE_FLOOR
 from bnbook.errors import check_range, check_size
 from bnbook.learning.updates import maximise
+from bnbook.models.base import AS_GIVEN
 from bnbook.models.generative import GenerativeClassifier
 from bnbook.parallel import over_chunks
 from bnbook.priors import K2
@@ -56,7 +57,7 @@ class GaussianNB(GenerativeClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the network. A row of weight 2 counts twice."""
         check_range("var_smoothing", self.var_smoothing)
-        rows, labels = self._classified(X, y, sample_weight, ensure_all_finite=False)
+        rows, labels = self._classified(X, y, sample_weight, **AS_GIVEN)
         self.class_prior_ = self._class_probs("priors", self.priors)
         net = self._gaussian_network(self.class_prior_, noise="diagonal")
         moments = self._moments(net, rows, labels)
@@ -73,11 +74,11 @@ class GaussianNB(GenerativeClassifier):
 
     def predict_joint_log_proba(self, X: ArrayLike) -> Floats:
         """Return log p(x, y) for each row and class."""
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         return self._gaussian_scores(rows, self.network_[self._input], self.class_prior_)
 
     def _scores(self, X: ArrayLike) -> Floats:
-        rows = self._features(X, ensure_all_finite=False)
+        rows = self._features(X, **AS_GIVEN)
         return self._gaussian_scores(rows, self._deciding, self.class_prior_)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnbook.learning.routes.factor import spherical_floor
-from bnbook.models.base import projected
+from bnbook.models.base import AS_GIVEN, projected
 from bnbook.models.factors import FactorModel, moments_for
 from bnbook.solvers.least_squares import ROUNDING
 from bnbook.solvers.principal import principal_axes
@@ -56,7 +56,7 @@ class PCA(FactorModel):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the eigenvectors of the scatter."""
-        rows, wanted = self._unlabelled(X), self.n_components
+        rows, wanted = self._unlabelled(X, **AS_GIVEN), self.n_components
         share = wanted if isinstance(wanted, numbers.Real) and 0 < wanted < 1 else None
         count = self._count(None if share else wanted, rows)
         with self._finding_non_finite(rows):

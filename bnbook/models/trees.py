@@ -11,12 +11,10 @@ from bnbook.arrays import log
 from bnbook.cpds.input import Input
 from bnbook.cpds.trees import Forest, Tree
 from bnbook.learning.fitting import fit_data
-from bnbook.models.base import Classifier, row_weights
+from bnbook.models.base import FLOATS, Classifier, row_weights
 from bnbook.network import Network
 from bnbook.types import Floats
 from bnbook.variables import Data
-
-FLOATS = [np.float64, np.float32]  # single precision is left as it is, to spare a copy
 
 
 class TreeClassifier(Classifier):

@@ -90,7 +90,9 @@ def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
 
     def work(rows: slice) -> Floats:
         unknown = np.zeros(rows.stop - rows.start)  # as both bounds, it leaves every row in doubt
-        assign(np.ascontiguousarray(x[rows]), centres, centres, labels[rows], unknown, unknown)
+        assign(
+            np.ascontiguousarray(x[rows], float), centres, centres, labels[rows], unknown, unknown
+        )
         return np.asarray(unknown.min(keepdims=True))
 
     return labels, over_slices(work, len(x), _step(centres), np.minimum)

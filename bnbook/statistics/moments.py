@@ -74,7 +74,7 @@ class Moments(ByCell):
         loose: int = 0,
     ) -> Self:
         """Summarise blocks of columns, side by side. `cells` numbers each row's cell in `shape`."""
-        blocks = [np.asarray(block, float) for block in blocks if block.shape[1]]
+        blocks = [block for block in blocks if block.shape[1]]
         count, width = math.prod(shape), sum(block.shape[1] for block in blocks)
         with np.errstate(invalid="ignore", over="ignore"):
             parts = {
@@ -96,7 +96,9 @@ class Moments(ByCell):
     def unshortened(cls, rows: Floats) -> Self:
         """Summarise one cell by its centred rows, which are a root however many they are."""
         with np.errstate(invalid="ignore", over="ignore"):
-            _check_finite(found := centred_rows(rows - rows[0], None, max(rows.shape)))
+            _check_finite(
+                found := centred_rows(rows - rows[0].astype(float), None, max(rows.shape))
+            )
         return cls(found.weight, found.mean + rows[0], found.root, found.rest)
 
     @property
@@ -185,12 +187,13 @@ def _summarise(
         return Summary(0.0, np.zeros(width), np.zeros((0, width)), np.zeros(width - kept))
     # Measured from an actual row, an offset cancels and a constant column is exactly zero.
     heaviest = 0 if weights is None else int(weights.argmax())
-    origin = [block[heaviest if isinstance(rows, slice) else rows[heaviest]] for block in blocks]
+    first = heaviest if isinstance(rows, slice) else rows[heaviest]
+    origin = [block[first].astype(float) for block in blocks]
 
     def chunk(part: slice) -> tuple[list[Floats], Floats | None]:
-        if isinstance(rows, slice):
-            return [block[part] for block in blocks], None if weights is None else weights[part]
-        return [block[rows[part]] for block in blocks], None if weights is None else weights[part]
+        some = part if isinstance(rows, slice) else rows[part]
+        pieces = [np.asarray(block[some], float) for block in blocks]
+        return pieces, None if weights is None else weights[part]
 
     # Where zero is as good an origin, many rows are spared a copy.
     spared = (
@@ -198,7 +201,7 @@ def _summarise(
         and n > LONG_CHUNK // 2
         and all(map(_about_zero, chunk(slice(0, n, n // 64))[0]))
     )
-    origin = [0 * first for first in origin] if spared else origin
+    origin = [0 * row for row in origin] if spared else origin
 
     def summed(work: Work) -> Any:
         def shifted(part: slice) -> Any:

@@ -122,3 +122,26 @@ def test_the_target_names_its_node(model, table):
     if not (is_classifier(model) or is_regressor(model)):
         pytest.skip("this model has no target")
     assert "label" in model.fit(*table).network_
+
+
+@pytest.mark.parametrize("rows", [40, 30_000])
+@pytest.mark.parametrize("offset", [0, 10_000])
+def test_single_precision_rows_are_worked_on_in_double(model, rows, offset):
+    rng = np.random.default_rng(0)
+    y = np.arange(rows) % 3
+    single = np.float32(rng.normal(size=(rows, 6)) + y[:, None] + offset)
+    if get_tags(model).input_tags.categorical:
+        single = (single % 4).round()
+    quick = {"n_components": 2, "n_init": 1, "n_estimators": 2, "max_depth": 3, "alpha": 0.01}
+    model.set_params(**{name: quick[name] for name in quick.keys() & model.get_params().keys()})
+    if isinstance(model, models.LocallyWeightedRegression):
+        single, y = single[:400], y[:400]
+    methods = {"predict", "predict_proba", "decision_function", "transform", "score_samples"}
+    found, expected = (
+        [getattr(fitted, name)(X) for name in sorted(methods) if hasattr(fitted, name)]
+        for X in (single, single.astype(float))
+        for fitted in [model.fit(X, y)]
+    )
+    for ours, wanted in zip(found, expected, strict=True):
+        assert ours.dtype == wanted.dtype
+        np.testing.assert_allclose(ours, wanted, rtol=1e-10, atol=1e-10)
