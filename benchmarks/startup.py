@@ -17,6 +17,8 @@ FIRST_CALLS = {
     "startup/query": (_NETWORK, "bn.query(net, 'LVFAILURE', {'BP': 'LOW'})"),
     "startup/sample": (_NETWORK, "bn.sample(net, 1000, seed=0)"),
     "startup/lasso": (_ROWS, "Lasso(0.01).fit(X, y)"),
+    "startup/gaussian-nb": (_ROWS, "GaussianNB().fit(X, y).predict(X)"),
+    "startup/locally-weighted": (_ROWS, "LocallyWeightedRegression(3).fit(X, y).predict(X[:9])"),
     "startup/k-means": (_ROWS, "KMeans(8, n_init=1, random_state=0).fit(X)"),
     "startup/tree": (_ROWS, "DecisionTreeClassifier().fit(X, y).predict(X)"),
     "startup/hmm": (_ROWS, "CategoricalHMM(2, n_init=1, n_iter=5, tol=0, random_state=0).fit(y)"),

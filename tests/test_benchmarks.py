@@ -83,6 +83,17 @@ def test_memory_outside_python_is_seen():
     assert result.peer_memory < size / 10
 
 
+def test_memory_that_is_kept_between_questions_is_seen():
+    def build():
+        kept = []
+        engine = Entry(lambda: len(kept or kept.append(np.ones(5_000_000)) or kept))
+        return Contest(engine, {"peer": Entry(lambda: 1)}, close(0), questions=1)
+
+    result = measure(Case("engine", "", build), rounds=1)
+    assert result.memory == pytest.approx(4e7, rel=0.1)
+    assert result.peer_memory < 4e6
+
+
 def test_a_disagreement_fails_the_run_and_is_not_published(bench, tmp_path):
     cases = [case("bad", 1, 2), case("good", 1, 1)]
     with pytest.raises(SystemExit, match=r"disagree in bad\.$"):

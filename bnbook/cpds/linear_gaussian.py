@@ -145,9 +145,10 @@ class LinearGaussian(GaussianParameters):
 
         A node with continuous parents also needs their `features`.
         """
+        if x.shape[1:] != (self._d,):
+            raise ValueError(f"{self.family.describe()} has {self._d} columns, unlike {x.shape}.")
         if not self.n_features:
-            rows = np.broadcast_to(x, (len(x), self._d)) if x.shape[1:] != (self._d,) else x
-            return self._noise.log_densities(rows, self.offsets)
+            return self._noise.log_densities(x, self.offsets)
         if features is None:
             raise ValueError(f"{self.family.describe()} has continuous parents: give features.")
         cells = range(self._count)

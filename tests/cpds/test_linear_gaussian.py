@@ -57,6 +57,23 @@ def test_densities_agree_with_scipy(noise, parents, offset, apart):
 
 
 @pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("n", [0, 1, 128, 129, 40_000])
+def test_densities_in_every_cell_ignore_the_layout_of_the_rows(noise, n):
+    cpd = fitted(node(["c"], columns=3, noise=noise), rows())
+    y = rows(2 * n, 6).values["y"][::2, ::-2]
+    expected = np.transpose([cpd.log_prob(Data(n, {"c": np.full(n, c), "y": y})) for c in (0, 1)])
+    for laid_out in y, np.ascontiguousarray(y), np.asfortranarray(y):
+        assert_allclose(cpd.cell_log_densities(laid_out), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_densities_refuse_rows_of_another_width(width):
+    cpd = fitted(node(["c"], columns=3, noise="diagonal"), rows())
+    with pytest.raises(ValueError, match="3 columns"):
+        cpd.cell_log_densities(np.ones((5, width)))
+
+
+@pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("fixed", SUBSETS)
 @pytest.mark.parametrize("prior", [None, bn.GaussianPrior(9), bn.LaplacePrior(9)])
 def test_no_nearby_parameters_are_more_probable(noise, fixed, prior):
