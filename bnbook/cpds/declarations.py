@@ -22,9 +22,14 @@ def _distinct(kind: str, items: Iterable[State]) -> tuple[State, ...]:
             raise ValueError(
                 f"The {kind} must be text, numbers or booleans, unlike {listing(odd)}."
             )
+    check_distinct(kind, items)
+    return items
+
+
+def check_distinct(kind: str, items: Collection[State]) -> None:
+    """Refuse a list that repeats itself."""
     if repeated := repeats(items):
         raise ValueError(f"The {kind} {listing(items)} repeat {listing(repeated)}.")
-    return items
 
 
 def repeats(items: Collection[State]) -> list[State]:

@@ -145,6 +145,7 @@ class LinearGaussian(GaussianParameters):
 
         A node with continuous parents also needs their `features`.
         """
+        x = np.asarray(x, np.float32 if np.asarray(x).dtype == np.float32 else float)
         if x.shape[1:] != (self._d,):
             raise ValueError(f"{self.family.describe()} has {self._d} columns, unlike {x.shape}.")
         if not self.n_features:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnbook.cpds import Table
-from bnbook.cpds.declarations import as_states, repeats
+from bnbook.cpds.declarations import as_states, check_distinct
 from bnbook.cpds.table import as_distributions
-from bnbook.errors import NodeError, check_size, listing, unknown
+from bnbook.errors import NodeError, check_size, unknown
 from bnbook.files.bif_scanner import Scanner, split
 from bnbook.network import Network
 from bnbook.types import Floats, State, frozen
@@ -110,8 +110,7 @@ class Reader(Scanner):
                     raise unknown("variable", member, self.variables)
             family = Family(self.variables[name], tuple([self.variables[p] for p in block.parents]))
             parents = tuple([parent.name for parent in family.parents])
-            if repeated := repeats(parents):
-                raise ValueError(f"The parents of {name!r} repeat {listing(repeated)}.")
+            check_distinct("parents", parents)
             # A default row can describe a huge table in a few bytes.
             self.cells += math.prod(family.shape)
             check_size(self.cells, f"With {name!r}, the network", "Give its nodes fewer parents.")

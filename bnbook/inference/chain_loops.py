@@ -42,15 +42,22 @@ def _log_dot(a: Floats, b: Floats, j: int) -> float:
     return top if total == 1 else top + np.log(total)
 
 
-@inlined
+@partial(compiled, fastmath=False)  # reordering the sums would undo their correction
 def _log_product(scores: Floats, peaks: Floats, columns: Ints, start: int, stop: int) -> float:
-    """Return log Π_t scores[t] exp(peak), with one logarithm for many steps."""
-    total, product = 0.0, 1.0
+    """Return log Π_t scores[t] exp(peak), with one logarithm for many steps.
+
+    Kahan's sum carries each rounding error forward, or a long sequence would pile them up.
+    """
+    total, lost, product = 0.0, 0.0, 1.0
     for t in range(np.uint64(start), np.uint64(stop)):
-        total += peaks[np.uint64(columns[t])] + min(scores[t], 0.0)
+        term = peaks[np.uint64(columns[t])] + min(scores[t], 0.0)
         product *= scores[t] if scores[t] > 0 else 1.0
         if product < TINY:
-            total, product = total + np.log(product), 1.0
+            term, product = term + np.log(product), 1.0
+        before, total = total, total + (term + lost)
+        if total == -np.inf:
+            break
+        lost = (term + lost) - (total - before)
     return float(total + np.log(product))
 
 
@@ -167,7 +174,7 @@ def smooth(
     bounds: Ints,
     weights: Floats,
 ) -> tuple[Floats, bool, Floats, Floats, Floats]:
-    """Return each sequence's log p(x), whether all can happen and, if so, a `Smoothed`."""
+    """Return each sequence's log p(x), whether all can happen, and the fields of `Smoothed`."""
     found = forward(start, moves, logs, likelihoods, peaks, columns, bounds)
     (totals, beliefs, predicted, scores), firsts = found, np.zeros(len(start))
     if not totals.min() > -np.inf:

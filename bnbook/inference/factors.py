@@ -160,10 +160,14 @@ class RowFactor(ScoredFactor):
 
 def in_logs(factors: Sequence[Factor]) -> Given:
     """Lay some factors' logarithms end to end."""
-    logs = [factor.logs for factor in factors]
-    starts = np.cumsum([0, *map(len, logs)])[:-1]
+    values, starts = end_to_end([factor.logs for factor in factors])
     strides = np.array([math.prod(f.shape) * f.by_row for f in factors], np.int64)
-    return Given(np.concatenate(logs or [np.zeros(0)]), True, starts, strides, np.ones(len(logs)))
+    return Given(values, True, starts, strides, np.ones(len(factors)))
+
+
+def end_to_end(tables: list[Floats]) -> tuple[Floats, Ints]:
+    """Join flat tables, and say where each one starts."""
+    return np.concatenate(tables or [np.zeros(0)]), np.cumsum([0, *map(len, tables)])[:-1]
 
 
 def completions(data: Data, variables: Iterable[Variable]) -> tuple[Ints, Data]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.cpds import Input, LinearGaussian, Table
-from bnbook.inference.factors import Factor, Given, TableFactor
+from bnbook.inference.factors import Factor, Given, TableFactor, end_to_end
 from bnbook.labels import state_index
 from bnbook.network import Network
 from bnbook.types import Floats, Ints
@@ -50,11 +50,10 @@ class Layout:
         tables = [
             c.rows.ravel() if isinstance(c, Table) else np.ones(1) for c in self.cpds.values()
         ]
-        values, starts = np.concatenate(tables), np.cumsum([0, *map(len, tables[:-1])])
-        return values, starts, np.array([t.min(where=t > 0, initial=1) for t in tables])
+        return *end_to_end(tables), np.array([t.min(where=t > 0, initial=1) for t in tables])
 
     def plain(self, nodes: Ints) -> Given:
-        """Find the tables of some nodes, with no copy."""
+        """Point to the tables of some nodes, among all those that are kept end to end."""
         values, starts, least = self._plain
         return Given(values, False, starts[nodes], np.zeros(len(nodes), np.int64), least[nodes])
 

@@ -1,7 +1,8 @@
 """The loops of `clustering.Assignment`.
 
-The search runs in single precision, which is twice as quick, from the first centre and in units of
-the centres' spread. A row whose two best scores lie within rounding error is measured in full.
+Among many centres the search runs in single precision, which is twice as quick, from the first
+centre and in units of their spread. A row whose two best scores lie within rounding error is
+measured in full.
 """
 
 from functools import partial

@@ -12,6 +12,7 @@ from bnbook.types import Floats
 
 SETTLED = 5e-15  # a residual like LAPACK's, as a share of the largest eigenvalue
 LANCZOS_SIZE = 200  # LAPACK is quicker on a smaller matrix
+SEED = 271_828_182  # an unusual one, since simulated data must not share the first direction
 UNLUCKY = 1e-5  # the chance that a random direction has too little of an eigenvector to show it
 
 
@@ -41,8 +42,8 @@ class Gram:
 def largest_eigen(A: Floats, count: int) -> tuple[Floats, Floats]:
     """Return eigenvalues, largest first, and their vectors as columns.
 
-    Only those above SAFE_EIGENVALUE of the largest can be trusted. If `count` is few, so can only
-    that many, and the sum of the others.
+    Only those above SAFE_EIGENVALUE of the largest can be trusted. If `count` is few, there are
+    that many, then an estimate of the next, and then the sum of the rest.
     """
     gram = Gram(A)
     if is_few(count, gram.size):
@@ -57,8 +58,12 @@ def largest_eigen(A: Floats, count: int) -> tuple[Floats, Floats]:
 def _by_lapack(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     from scipy.linalg import eigh
 
+    # This driver loses digits on tiny numbers. A power of two rescales them exactly.
+    scale = 2.0 ** (np.frexp(matrix.trace())[1] - 1)
+    wanted = [len(matrix) - count, len(matrix) - 1]
     with blas_on_one_thread():  # SciPy's threads would wait for NumPy's to fall asleep
-        return eigh(matrix, subset_by_index=[len(matrix) - count, len(matrix) - 1], driver="evx")
+        values, vectors = eigh(matrix / scale, subset_by_index=wanted, driver="evx")
+    return values * scale, vectors
 
 
 def _by_lanczos(gram: Gram, count: int, trace: float) -> tuple[Floats, Floats] | None:
@@ -69,7 +74,7 @@ def _by_lanczos(gram: Gram, count: int, trace: float) -> tuple[Floats, Floats] |
     """
     if gram.size < LANCZOS_SIZE or not trace > 0:
         return None
-    rng, most = np.random.default_rng(0), min(gram.size // 3, 300 + 5 * count)
+    rng, most = np.random.default_rng(SEED), min(gram.size // 3, 300 + 5 * count)
     basis, images = np.empty((2, most, gram.size))
     vector, found = np.zeros(gram.size), np.zeros(0)
     start, steps, expected = 0, 2 * count + 6, 0.0

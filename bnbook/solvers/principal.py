@@ -40,10 +40,11 @@ def _by_squaring(rows: Floats, count: int, least: float = 0) -> tuple[Floats, Fl
         return np.maximum(values, 0), axes
     left = rows @ axes.T @ -axes
     left += rows
-    if not (rest := _by_squaring(left, count - len(axes), least or FAINTEST * values[0])):
+    least = least or max(FAINTEST * values[0], 1e-280)  # a smaller square may have underflowed
+    if not (rest := _by_squaring(left, count - len(axes), least)):
         return None
-    more = rest[1] - rest[1] @ axes.T @ axes
-    return np.append(values[: len(axes)], rest[0]), np.vstack([axes, more])
+    both = np.linalg.qr(np.vstack([axes, rest[1]]).T).Q.T  # rounding tilts them towards the larger
+    return np.append(values[: len(axes)], rest[0]), both
 
 
 def _by_svd(rows: Floats, count: int) -> tuple[Floats, Floats]:

@@ -62,7 +62,13 @@ def test_densities_in_every_cell_ignore_the_layout_of_the_rows(noise, n):
     cpd = fitted(node(["c"], columns=3, noise=noise), rows())
     y = rows(2 * n, 6).values["y"][::2, ::-2]
     expected = np.transpose([cpd.log_prob(Data(n, {"c": np.full(n, c), "y": y})) for c in (0, 1)])
-    for laid_out in y, np.ascontiguousarray(y), np.asfortranarray(y):
+    for laid_out in (
+        y,
+        np.ascontiguousarray(y),
+        np.asfortranarray(y),
+        y.astype(">f8"),
+        pd.DataFrame(y),
+    ):
         assert_allclose(cpd.cell_log_densities(laid_out), expected, rtol=1e-12)
 
 

@@ -161,3 +161,10 @@ def test_many_sequences_that_are_taken_in_parts_agree_with_hmmlearn(kind, monkey
     X, _ = build(models, kind, seed=1).sample(int(lengths.sum()), random_state=0)
     ours, theirs = (build(library, kind, n_iter=2, tol=0) for library in (models, hmm))
     assert_same_answers(ours.fit(X, lengths), theirs.fit(X, lengths), X, lengths)
+
+
+def test_a_long_sequence_does_not_pile_up_rounding_errors():
+    model, steps = models.CategoricalHMM(2), 2_000_000
+    model.startprob_, model.transmat_ = [0.5, 0.5], [[0.75, 0.25], [0.25, 0.75]]
+    model.emissionprob_ = [[0.3, 0.7]] * 2
+    assert model.score(np.zeros(steps, int)) == pytest.approx(steps * np.log(0.3), rel=1e-15)

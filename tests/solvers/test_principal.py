@@ -68,6 +68,18 @@ def test_columns_in_large_units_cost_neither_digits_nor_a_full_svd(shape, units,
     np.testing.assert_allclose(np.abs(axes), np.abs(directions), atol=1e-10)
 
 
+@pytest.mark.parametrize("shape", [(300, 120), (120, 300), (250, 300)])
+@pytest.mark.parametrize("scale", [1e-150, 1e-100, 1, 1e100])
+def test_axes_beside_larger_ones_stay_orthogonal_on_any_scale(shape, scale):
+    rows = np.random.default_rng(0).normal(size=shape)
+    rows[:, :3] *= [1e7, 3e4, 100]
+    axes = principal.principal_axes(rows * scale, 5)[1]
+    np.testing.assert_allclose(axes @ axes.T, np.eye(5), atol=1e-14)
+    scores = rows @ axes.T
+    scores /= np.linalg.norm(scores, axis=0)
+    np.testing.assert_allclose(scores.T @ scores, np.eye(5), atol=1e-9)
+
+
 def test_rows_of_zeros_still_have_axes():
     values, axes = principal.principal_axes(np.zeros((SIZE, SIZE)), COUNT)
     assert not values.any()
