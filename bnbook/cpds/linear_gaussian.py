@@ -95,7 +95,7 @@ class LinearGaussian(GaussianParameters):
         """Return a copy with some attributes changed, and nothing kept of an old variance."""
         twin = super().replace(**changes)
         if "variance" in changes:
-            for name in {"_noise", "floored"}.difference(changes):
+            for name in {"_noise", "floored"} - set(changes):
                 vars(twin).pop(name, None)
         return twin
 

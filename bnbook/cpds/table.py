@@ -111,9 +111,9 @@ class Table(DiscreteCPD):
         rng: np.random.Generator,
     ) -> Self:
         """Divide each count by the total of its row."""
-        counts = (
-            statistics.values + prior.pseudo_counts(self.family) if prior else statistics.values
-        )
+        counts = statistics.values
+        if prior:
+            counts = counts + prior.pseudo_counts(self.family)
         totals = counts.sum(axis=-1, keepdims=True)
         if np.count_nonzero(totals) < totals.size:
             # Any row maximises the likelihood of no data. The uniform one favours no state.

@@ -73,7 +73,7 @@ class Batch:
         )
         self.row_cells, self.fixed_cells = len(self.observed), self.plan.memory
         self._all_plain = all(factor.plain for factor in self.factors)
-        for factor in () if self._all_plain else self.factors:
+        for factor in self.factors:
             if factor.by_row:
                 self.row_cells += math.prod(factor.shape) * factor.width
                 self.fixed_cells = max(self.fixed_cells, factor.fixed_cells)
@@ -108,15 +108,13 @@ class Batch:
         Unless `tables` are wanted, their factors may be left out.
         """
         run, wanted = _compiled()[1].expectations, tables or not self._all_plain
-        (log_evidence, cells, marginals), given = self._run(
-            run, self.data.row_weights, apart, wanted
-        )
+        found, given = self._run(run, self.data.row_weights, apart, wanted)
+        (log_evidence, cells, marginals), factors = found, {}
         check_possible(log_evidence, self.data, self.layout)
-        factors = {
-            factor: cells[start : start + math.prod(factor.shape) * self.data.n**factor.by_row]
-            for factor, start in zip(self.factors, given.starts.tolist(), strict=True)
-            if wanted
-        }
+        if wanted:
+            for factor, start in zip(self.factors, given.starts.tolist(), strict=True):
+                rows = self.data.n if factor.by_row else 1
+                factors[factor] = cells[start : start + rows * math.prod(factor.shape)]
         return Posteriors(log_evidence, factors, marginals)
 
     def best_states(self) -> Ints:

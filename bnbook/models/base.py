@@ -201,9 +201,8 @@ def in_double(work: Callable[[Floats], Floats], rows: Array) -> Floats:
     def converted(part: slice) -> list[Floats]:
         return [work(rows[part].astype(float))]
 
-    return np.concatenate(
-        over_chunks(converted, len(rows), rows.shape[1] // 2, combine=operator.iadd)
-    )
+    parts = over_chunks(converted, len(rows), rows.shape[1] // 2, combine=operator.iadd)
+    return np.concatenate(parts)
 
 
 def projected(rows: Floats, centre: Floats, axes: Floats, far: bool, order: Any = "C") -> Floats:

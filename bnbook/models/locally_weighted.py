@@ -85,11 +85,8 @@ class LocallyWeightedRegression(LinearModel):
         from bnbook.solvers.local_loops import products_near
 
         queries, y = self._features(X), self._rows.values[self._target]
-        points, columns, weights = (
-            self._scaled(queries),
-            self._columns_seen(),
-            self._rows.row_weights,
-        )
+        points, columns = self._scaled(queries), self._columns_seen()
+        weights = self._rows.row_weights
         result, k = np.empty((len(queries), y.shape[1])), self.n_features_in_ + 1
 
         def solve(some: slice) -> None:

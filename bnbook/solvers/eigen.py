@@ -82,6 +82,7 @@ def _by_lanczos(gram: Gram, count: int, trace: float) -> tuple[Floats, Floats] |
         for i in range(start, stop):
             basis[i] = _beyond(basis[:i], vector, rng)
             images[i] = vector = gram.times(basis[i], max(expected, stop) - i) / trace
+        # The best guesses that the span allows, least first, with one more than was asked for.
         values, turn = np.linalg.eigh(basis[:stop] @ images[:stop].T)
         values, turn = values[-count - 1 :], turn[:, -count - 1 :]
         vectors, start, steps = basis[:stop].T @ turn, stop, 3 + stop // 6
@@ -95,7 +96,7 @@ def _by_lanczos(gram: Gram, count: int, trace: float) -> tuple[Floats, Floats] |
         steps = _steps_to_show_a_tie(values, gram.size)
         if not steps or (len(found) == len(wanted) and np.allclose(found, wanted, 1e-10, 0)):
             return values * trace, vectors
-        vector, found = np.zeros(gram.size), wanted
+        vector, found = np.zeros(gram.size), wanted  # zero leaves `_beyond` to draw a new v
     return None
 
 

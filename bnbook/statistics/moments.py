@@ -96,9 +96,8 @@ class Moments(ByCell):
     def unshortened(cls, rows: Floats) -> Self:
         """Summarise one cell by its centred rows, which are a root however many they are."""
         with np.errstate(invalid="ignore", over="ignore"):
-            _check_finite(
-                found := centred_rows(rows - rows[0].astype(float), None, max(rows.shape))
-            )
+            found = centred_rows(rows - rows[0].astype(float), None, max(rows.shape))
+            _check_finite(found)
         return cls(found.weight, found.mean + rows[0], found.root, found.rest)
 
     @property
