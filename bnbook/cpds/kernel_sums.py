@@ -25,12 +25,14 @@ class Points:
 
     @cached_property
     def _origin(self) -> Floats:
-        return np.asarray(np.median(np.hstack([self.x, self.y]), axis=0))
+        return np.array([np.median(column) for column in (*self.x.T, *self.y.T)])
 
     def _scaled(self, x: Floats, y: Floats | None, h: Floats) -> Floats:
         """Measure in bandwidths, stopping short of where a square would overflow."""
         z = x if y is None else np.hstack([x, y])
-        return np.clip((z - self._origin[: z.shape[1]]) / h[: z.shape[1]], -1e150, 1e150)
+        z = z - self._origin[: z.shape[1]]
+        z /= h[: z.shape[1]]
+        return z.clip(-1e150, 1e150, out=z)
 
     def each_chunk(
         self,

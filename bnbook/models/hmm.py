@@ -196,7 +196,7 @@ def _steps(X: ArrayLike, width: int | None) -> Array:
     x = x.reshape(len(x), -1)
     if x.shape[1] != (width or x.shape[1]):
         raise ValueError(f"X must have {width} column(s), not {x.shape[1]}.")
-    if x.dtype.kind == "f" and not np.isfinite(x).all():
+    if x.dtype.kind == "f" and not -np.inf < x.min() <= x.max() < np.inf:
         column = np.isfinite(x).all(axis=0).argmin()
         raise ValueError(f"Column {column} of X holds NaN or infinity. For blanks, use unrolled.")
     return x
