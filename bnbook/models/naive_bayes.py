@@ -1,5 +1,6 @@
 """Naive Bayes: the features are independent, given the class."""
 
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +14,14 @@ from bnbook.errors import check_range, check_size
 from bnbook.learning.updates import maximise
 from bnbook.models.base import AS_GIVEN
 from bnbook.models.generative import GenerativeClassifier
-from bnbook.parallel import over_chunks
+from bnbook.network import Network
+from bnbook.parallel import over_chunks, over_slices
 from bnbook.priors import K2
+from bnbook.statistics import Statistic
 from bnbook.types import Array, Floats, Ints, frozen
 from bnbook.variables import Data
+
+COUNTED_ROWS = 2**16
 
 
 class GaussianNB(GenerativeClassifier):
@@ -137,23 +142,36 @@ class CategoricalNB(GenerativeClassifier):
         """Fit the network. A row of weight 2 counts twice."""
         check_range("alpha", self.alpha)
         rows, labels = self._classified(X, y, sample_weight, dtype="numeric")
-        codes, names, count = self._codes(rows), self._columns, len(self.classes_)
-        self.n_categories_ = self._sizes(codes)
+        names, count = self._columns, len(self.classes_)
+        self.n_categories_ = self._sizes(rows)
         uniform = None if self.fit_prior else np.full(count, 1 / count)
         given = uniform if self.class_prior is None else self.class_prior
         probs = self._class_probs("class_prior", given)
         tables = {size: Table(range(size), [self._target]) for size in set(self.n_categories_)}
         features = {name: tables[k] for name, k in zip(names, self.n_categories_, strict=True)}
         net = self._network(probs, features)
-        values = {**labels.values, **dict(zip(names, codes, strict=True))}
-        data = Data(labels.n, values, labels.weights)
-        counts: dict[str, Any] = {name: net[name].statistics(data) for name in names}
+        counts = self._counts(net, rows, labels)
         priors = dict.fromkeys(names, K2(self.alpha)) if self.alpha else {}
         fitted: Any = maximise(net, counts, priors, np.random.default_rng(0))
         self.network_, self.category_count_ = fitted, [counts[n].values.copy() for n in names]
         self.class_log_prior_ = log(probs)
         self.feature_log_prob_ = [log(fitted[name].probs) for name in names]
         return self
+
+    def _counts(self, net: Network, rows: Array, labels: Data) -> dict[str, Any]:
+        """Count each feature by class, with the codes of only some rows in memory at a time."""
+        names = self._columns
+
+        def count(part: slice) -> list[Statistic]:
+            some, codes = labels.take(part), zip(names, self._codes(rows[part]), strict=True)
+            data = Data(some.n, {**some.values, **dict(codes)}, some.weights)
+            return [net[name].statistics(data) for name in names]
+
+        def added(first: list[Statistic], second: list[Statistic]) -> list[Statistic]:
+            return list(map(add, first, second))
+
+        totals = over_slices(count, len(rows), COUNTED_ROWS, added, share=False)
+        return dict(zip(names, totals, strict=True))
 
     def predict_joint_log_proba(self, X: ArrayLike) -> Floats:
         """Return log p(x, y) for each row and class."""
@@ -205,14 +223,16 @@ class CategoricalNB(GenerativeClassifier):
             )
         return codes
 
-    def _sizes(self, codes: Ints) -> Ints:
+    def _sizes(self, rows: Array) -> Ints:
+        highest = rows.max(axis=0, keepdims=True, initial=0)
+        largest = self._codes(np.floor(highest, dtype=float))[:, 0]  # counting refuses fractions
         least = np.asarray(1 if self.min_categories is None else self.min_categories)
-        if least.dtype.kind not in "iu" or least.shape not in ((), (len(codes),)):
+        if least.dtype.kind not in "iu" or least.shape not in ((), (len(largest),)):
             raise ValueError(
-                f"min_categories must be one whole number or {len(codes)}, "
+                f"min_categories must be one whole number or {len(largest)}, "
                 f"not {self.min_categories!r}."
             )
-        sizes = np.maximum(codes.max(axis=1) + 1, least.astype(np.intp))
+        sizes = np.maximum(largest + 1, least.astype(np.intp))
         numbers = (len(self.classes_) + 16) * sizes.sum(dtype=float)
         check_size(numbers, "The set of tables", "Number each column's categories from 0.")
         return np.asarray(sizes)

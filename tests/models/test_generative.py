@@ -141,6 +141,18 @@ def test_categorical_naive_bayes_agrees_with_scikit_learn(settings, codes):
     assert_allclose(np.hstack(ours.category_count_), np.hstack(peer.category_count_))
 
 
+def test_many_rows_of_categories_are_counted_in_parts():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.integers(3, size=(140_000, 2)), np.arange(140_000) % 2, rng.random(140_000)
+    X[-1, 1] = 200  # only the last part needs wider codes
+    ours = CategoricalNB().fit(X, y, weights)
+    peer = peer_of(ours).fit(X, y, weights)
+    assert_allclose(np.hstack(ours.category_count_), np.hstack(peer.category_count_))
+    X[-1, 1] = -1
+    with pytest.raises(ValueError, match=r"Negative.*'x1'"):
+        ours.fit(X, y)
+
+
 def test_categorical_naive_bayes_is_the_network_of_tables(codes):
     table = pd.DataFrame(codes[0][:, :2], columns=["a", "b"]).assign(y=codes[1])
     net = bn.Network.from_edges([("y", "a"), ("y", "b")])
