@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from bnbook.cpds.table import as_distributions
-from bnbook.types import Array, Flags, Floats, Ints
+from bnbook.types import Array, Flags, Floats, Ints, frozen
 from bnbook.variables import Data, Family, Variable
 
 KINDS = {
@@ -126,8 +126,7 @@ def _frozen(name: str, given: object, kind: type) -> Array:
             if array.dtype.kind not in "biuf" or (array.astype(kind) != array).any():
                 raise ValueError(f"A tree's {name} must be numbers of type {kind.__name__}.")
     if array.dtype != kind or array.flags.writeable or not array.flags.owndata:
-        array = np.array(array, kind, order="C")
-        array.flags.writeable = False
+        return frozen(array, kind)
     return array
 
 
