@@ -11,26 +11,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnbook import graph
-from bnbook.cpds import Input
 from bnbook.dynamic import By, DynamicNetwork, is_dynamic, keys_of, read_record
 from bnbook.errors import check_count
 from bnbook.frames import check_hidden, discover_states, read_rows
-from bnbook.frames.columns import no_column
 from bnbook.frames.discovery import united
 from bnbook.learning.diagnostics import problems
 from bnbook.learning.em import Effort, Run
 from bnbook.learning.incomplete import fit_incomplete, fits_on_a_sample, run_em
+from bnbook.learning.reading import NO_ROWS, check_learnable, read_training
 from bnbook.learning.routes.dynamic import fit_dynamic
 from bnbook.learning.rows import joined, sample_of
-from bnbook.learning.starts import hidden_nodes
 from bnbook.learning.summaries import Frames, Incomplete, Summary, frames_of, summarise
 from bnbook.learning.updates import Priors, maximise, priors_by_node
 from bnbook.network import Network
 from bnbook.types import Seed
 from bnbook.variables import Data
-
-NO_ROWS = "There are no rows to fit, or every weight is zero."
 
 
 def fit(
@@ -99,12 +94,7 @@ def fit(
     if is_dynamic(net, by, weights=weights, draws=draws):
         run = _fit_sequences(net, rows, prior, hidden, by, rng, effort)
     elif isinstance(rows, pd.DataFrame):
-        if not len(rows):
-            raise ValueError(NO_ROWS)
-        hidden = check_hidden(net, rows, hidden, weights)
-        net = discover_states(net, rows)
-        data = read_rows(net, rows, weights, hidden).without_zero_weights()
-        check_learnable(net, data, rows)
+        net, data = read_training(net, rows, hidden, weights)
         run = _fit(net, data, prior, rng, effort, draws)
     else:
         run = _fit_frames(net, rows, prior, hidden, weights, rng, effort, draws)
@@ -213,24 +203,3 @@ def _fit_frames(
     sample = reduce(lambda kept, data: sample_of(joined(net, [kept, data]), rng), parts)
     check_learnable(net, sample, first)
     return run_em(net, sample, priors, rng, effort, parts)
-
-
-def check_learnable(
-    net: Network, data: Data, rows: pd.DataFrame, carried: Sequence[str] = ()
-) -> None:
-    """Refuse a node that no row can say anything about: it is more likely a misspelt column."""
-    if not data.n:
-        raise ValueError(NO_ROWS)
-    hidden = set(hidden_nodes(net, data))
-    informed = graph.with_ancestors(net.parents, set(net) - hidden)
-    informed |= graph.with_ancestors(net.parents, carried if informed else ())
-    informed |= {name for group in net.shared if informed & set(group) for name in group}
-    for name in net:
-        variable, values = net.variable(name), data.values.get(name)
-        if name not in informed and not net[name].fitted:
-            raise no_column(variable, rows, "No descendant is observed, so it cannot be fitted.")
-        if name in hidden or variable.discrete:
-            if values is None and isinstance(net[name], Input):
-                raise no_column(variable, rows, "An input must be given.")
-        elif values is None or np.isnan(values).all(axis=0).any():
-            raise no_column(variable, rows, "Each of its columns must be observed in some row.")
