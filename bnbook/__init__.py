@@ -20,7 +20,7 @@ from bnbook.cpds import (
 from bnbook.dynamic import DynamicNetwork
 from bnbook.errors import ImpossibleEvidence
 from bnbook.files import read, write
-from bnbook.frames import Likelihood
+from bnbook.frames.evidence import Likelihood
 from bnbook.inference.ancestral import sample
 from bnbook.inference.approximate.gibbs import gibbs_sampling
 from bnbook.inference.approximate.propagation import loopy_belief_propagation

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -69,3 +69,10 @@ def state_index(variables: Sequence[Variable]) -> pd.Index:
     """Label every joint state of some discrete variables, the last varying fastest."""
     levels = [pd.Index(list(variable.codes), name=variable.name) for variable in variables]
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
+
+
+def unused_name(name: str, *taken: Container[str]) -> str:
+    """Add underscores to a name until none of the containers has it."""
+    while any(name in names for names in taken):
+        name += "_"
+    return name

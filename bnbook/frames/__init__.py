@@ -2,8 +2,8 @@
 
 from bnbook.frames.columns import check_frame, check_hidden
 from bnbook.frames.discovery import discover_states
-from bnbook.frames.likelihoods import Likelihood, read_likelihood
-from bnbook.frames.reading import Evidence, read_evidence, read_rows
+from bnbook.frames.evidence import Evidence, Likelihood, read_evidence, read_likelihood
+from bnbook.frames.reading import read_rows
 from bnbook.frames.writing import write_rows
 
 __all__ = [

@@ -1,8 +1,8 @@
-"""Turning a DataFrame, or one row of evidence, into codes and arrays."""
+"""Turning a DataFrame into codes and arrays."""
 
 import sys
-from collections.abc import Collection, Mapping, Set
-from typing import Any, TypeAlias
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,10 @@ from numpy.typing import ArrayLike
 
 from bnbook.errors import listing, unknown
 from bnbook.frames.columns import check_near_misses, find_columns
-from bnbook.frames.likelihoods import Likelihood
 from bnbook.labels import code_of, is_missing
 from bnbook.network import Network
 from bnbook.types import Array, Floats, Ints, State
 from bnbook.variables import Data, Variable, has_missing
-
-Evidence: TypeAlias = Mapping[str, Any] | None
 
 # Sums of squares of anything larger could overflow.
 LARGEST = 1e140
@@ -97,11 +94,12 @@ def read_numbers(columns: pd.DataFrame, largest: float = LARGEST) -> Floats:
     elif columns.shape[1] > 1:
         return np.hstack([read_numbers(columns[[name]], largest) for name in columns])
     # Text is parsed a cell at a time, and so is a faulty column, in order to name the cell.
-    parsed = [[_number(v, c, row, largest) for row, v in columns[c].items()] for c in columns]
+    parsed = [[read_number(v, c, row, largest) for row, v in columns[c].items()] for c in columns]
     return np.array(parsed, float).T
 
 
-def _number(value: Any, column: object, row: object, largest: float = LARGEST) -> float:
+def read_number(value: Any, column: object, row: object, largest: float = LARGEST) -> float:
+    """Read one cell: a finite number, or NaN if it is missing."""
     if is_missing(value) or (isinstance(value, str) and value.strip() in READ_AS_MISSING):
         return np.nan
     try:
@@ -130,51 +128,3 @@ def read_weights(weights: ArrayLike | str | None, rows: pd.DataFrame) -> Floats 
     if not (numbers >= 0).all():
         raise ValueError("weights must not be negative or missing.")
     return numbers[:, 0]
-
-
-def read_evidence(net: Network, evidence: Evidence) -> Data:
-    """Read {node: value} as one row. A vector is given whole, or by the names of its columns."""
-    if not (evidence is None or isinstance(evidence, Mapping | pd.Series)):
-        raise ValueError(f"Give the evidence as {{node: value}}, not as {evidence!r}.")
-    values: dict[str, Array] = {}
-    numbers: dict[str, dict[str, float]] = {}
-    for name, value in () if evidence is None else evidence.items():
-        if name not in net and name not in net.node_of_column:
-            raise unknown("node", name, dict.fromkeys([*net, *net.node_of_column]))
-        variable = net.variable(net.node_of_column.get(name, name))
-        _check_certain(variable, value)
-        if not variable.discrete:
-            columns = variable.columns if name in net else (name,)
-            numbers.setdefault(variable.name, {}).update(_read_vector(name, columns, value))
-        elif (code := code_of(variable, value)) >= 0:
-            values[name] = np.array([code], variable.code_type)
-        elif lost := READ_AS_MISSING.intersection(variable.codes):
-            fault = f"The evidence {value!r} on {name!r} could mean a missing value or the state"
-            raise ValueError(f"{fault} {listing(lost)}. Give it as text, or leave the node out.")
-    for name, given in numbers.items():
-        values[name] = np.array([[given.get(c, np.nan) for c in net.variable(name).columns]])
-        net[name].check_values(values[name])
-    return Data(1, values)
-
-
-def _check_certain(variable: Variable, value: object) -> None:
-    if isinstance(value, Set | Likelihood):
-        raise ValueError(f"Here {variable.name!r} needs one value, not {value!r}.")
-    if variable.discrete and isinstance(value, Mapping | pd.Series | list | tuple):
-        raise ValueError(
-            f"The evidence {value!r} on {variable.name!r} is ambiguous. Give one state, a set of "
-            "states, or bn.Likelihood({state: p(finding | state)}). To impose a distribution, "
-            "divide it by the node's present one, and give that as the Likelihood."
-        )
-
-
-def _read_vector(name: str, columns: tuple[str, ...], value: Any) -> dict[str, float]:
-    """Read the evidence on some columns: by label if it has labels, and otherwise in order."""
-    if isinstance(value, Mapping | pd.Series) and len(columns) > 1:
-        if odd := set(value.keys()).difference(columns):
-            raise unknown("column", odd.pop(), columns, f" in the evidence on {name!r}")
-        value = [value.get(column) for column in columns]
-    cells = [value] * len(columns) if is_missing(value) else np.asarray(value, object).ravel()
-    if len(cells) != len(columns):
-        raise ValueError(f"{name!r} is {len(columns)} numbers, but {len(cells)} are given.")
-    return {c: _number(cell, c, "evidence") for c, cell in zip(columns, cells, strict=True)}
