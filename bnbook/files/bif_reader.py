@@ -41,9 +41,9 @@ BY_COMMAS = re.compile(rf'{QUOTED}|[(\[][^,()\[\]]*+,[^,()\[\]]*+[)\]]|[^\s,"][^
 BY_SPACES = re.compile(rf'{QUOTED}|[^\s,|"]++')
 
 
-def parse_bif(text: str) -> Network:
-    """Build the network that the text describes. Its blocks may come in any order."""
-    scanner = Scanner(without_comments(text, COMMENT, "/"), PATTERNS)
+def parse_bif(content: bytes) -> Network:
+    """Build the network that a file describes. Its blocks may come in any order."""
+    scanner = Scanner(without_comments(content, COMMENT, "/"), PATTERNS)
     tables, blocks = NamedTables(), list[tuple[Statement, ReadProbs]]()
     while scanner.position < len(scanner.text) or not tables.variables:
         head = scanner.read("network", "variable", "probability")

@@ -35,26 +35,27 @@ class Element(ET.Element):
         return (self.text or "").strip()
 
 
-def parse_xml(text: str) -> Element:
+def parse_xml(content: bytes) -> Element:
     """Return the root element."""
 
     def element(tag: str, attributes: dict[str, str]) -> Element:
-        made = Element(
-            tag.rpartition("}")[2].lower(), {k.lower(): v for k, v in attributes.items()}
-        )
-        made.line = parser.parser.CurrentLineNumber
+        without_namespace = tag.rpartition("}")[2]
+        made = Element(without_namespace.lower(), {k.lower(): v for k, v in attributes.items()})
+        made.line = expat.CurrentLineNumber
         return made
 
     parser = DefusedXMLParser(target=ET.TreeBuilder(element_factory=element))
-    parser.parser.specified_attributes = True  # or a DTD's long default is copied to every element
+    expat = parser.parser
+    expat.specified_attributes = True  # or a DTD's long default is copied to every element
     try:
-        parser.feed(text)
-        return cast(Element, parser.close())
+        return cast(Element, ET.fromstring(content, parser))
     except DefusedXmlException:
-        line = parser.parser.CurrentLineNumber
-        raise LineError(f"Line {line}: XML entities are not expanded. Write them out.") from None
+        fault = "XML entities are not expanded. Write them out."
     except ET.ParseError as error:
-        raise LineError(f"Line {error.position[0]}: The XML is malformed: {error}.") from None
+        fault = f"The XML is malformed: {error}."
+    except (ValueError, LookupError) as error:
+        fault = f"The declared encoding cannot be read: {error}. Save the file as UTF-8."
+    raise LineError(f"Line {expat.CurrentLineNumber}: {fault}")
 
 
 def add(parent: ET.Element, tag: str, text: str | None = None, /, **attributes: str) -> ET.Element:

@@ -38,9 +38,9 @@ KEYWORDS = f"{KINDS}|net|discrete|continuous|potential|states|data|experience|la
 FULL_NAME = "bnbook_name"
 
 
-def parse_net(text: str) -> Network:
-    """Build the network that the text describes."""
-    scanner = Scanner(without_comments(text, COMMENT, "%"), PATTERNS)
+def parse_net(content: bytes) -> Network:
+    """Build the network that a file describes."""
+    scanner = Scanner(without_comments(content, COMMENT, "%"), PATTERNS)
     tables, names, potentials = NamedTables(), dict[str, str](), []
     while scanner.position < len(scanner.text) or not names:
         line, kind, parts = scanner.read("net", "node", "potential")

@@ -73,7 +73,7 @@ def _encoded(value: Any, depth: int = 0) -> Any:
     return {"class": type(value).__name__} | given
 
 
-def parse_json(text: str) -> Network:
+def parse_json(text: bytes) -> Network:
     """Build the network that the text describes."""
     try:
         content = json.loads(text, object_pairs_hook=_without_repeats)

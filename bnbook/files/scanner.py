@@ -1,5 +1,6 @@
 """Cutting the text of a file into statements, each of which knows its line."""
 
+import io
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,9 +16,9 @@ class Statement(NamedTuple):
     parts: tuple[str, ...]
 
 
-def without_comments(text: str, comment: re.Pattern[str], mark: str) -> str:
+def without_comments(content: bytes, comment: re.Pattern[str], mark: str) -> str:
     """Blank the comments, which start with a mark. The pattern's group is quoted text, to keep."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()  # any line end becomes \n
     if mark not in text:
         return text
     return comment.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)

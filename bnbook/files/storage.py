@@ -1,8 +1,7 @@
-"""Getting a network's text out of a file and into one, in the format that its name says."""
+"""Reading and writing a network's file, in the format that its name says."""
 
 import gzip
 import os
-import re
 import tempfile
 import zlib
 from pathlib import Path
@@ -25,8 +24,6 @@ FORMATS = {
     ".bifxml": (parse_xmlbif, format_xmlbif),
     ".xmlbif": (parse_xmlbif, format_xmlbif),
 }
-# GeNIe writes in the encoding of the system that it runs on, and says so as XML does.
-DECLARED = re.compile(rb"(?i)<\?xml[^>]*encoding=.((?:iso|windows|gb|big|euc|shift)[\w-]*)")
 
 
 def read(path: str | os.PathLike[str]) -> Network:
@@ -46,19 +43,9 @@ def read(path: str | os.PathLike[str]) -> Network:
         with (gzip.open if zipped else open)(path, "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         _check_length(content)
-        return FORMATS[suffix][0](_decoded(content))
+        return FORMATS[suffix][0](content)
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path}. {error}") from None
-
-
-def _decoded(content: bytes) -> str:
-    encoding = declared[1].decode() if (declared := DECLARED.match(content)) else "UTF-8"
-    encoding = "UTF-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else encoding
-    try:
-        return content.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeDecodeError, LookupError) as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise ValueError(f"Line {line} is not {encoding}. Save it as UTF-8.") from None
 
 
 def _check_length(content: bytes) -> None:

@@ -25,9 +25,9 @@ LETTERS = "A-Za-z\u00a1-\u167f\u3001-\U0010ffff"  # SMILE's, less the ranges tha
 BACKWARDS_UP_TO = [3, 3, 1]
 
 
-def parse_xdsl(text: str) -> Network:
-    """Build the network that the text describes."""
-    root, tables = parse_xml(text), NamedTables()
+def parse_xdsl(content: bytes) -> Network:
+    """Build the network that a file describes."""
+    root, tables = parse_xml(content), NamedTables()
     nodes, is_backwards = root.one("nodes").all("*"), cache(partial(_is_from_pyagrum, root))
     # GeNIe shows a node's name, not its identifier. Only the identifiers are sure to differ.
     shown = {n.get("id"): n.findtext("name", "").strip() for n in root.all("extensions//node")}

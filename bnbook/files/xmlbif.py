@@ -8,9 +8,9 @@ from bnbook.files.tables import NamedTables, listed_probs, not_a_table, tables_o
 from bnbook.network import Network
 
 
-def parse_xmlbif(text: str) -> Network:
-    """Build the network that the text describes."""
-    network, tables = parse_xml(text).one("network"), NamedTables()
+def parse_xmlbif(content: bytes) -> Network:
+    """Build the network that a file describes."""
+    network, tables = parse_xml(content).one("network"), NamedTables()
     for variable in network.all("variable"):
         name = variable.one("name").content
         if (kind := variable.get("type", "nature").lower()) != "nature":

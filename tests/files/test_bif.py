@@ -112,7 +112,7 @@ def test_a_malformed_file_is_refused_with_its_line(load, old, new, message):
 
 
 def test_bytes_that_are_not_text_are_refused(load):
-    with pytest.raises(ValueError, match="Line 3 is not UTF-8"):
+    with pytest.raises(ValueError, match=r"Cannot read .*'utf-8' codec can't decode"):
         load(PLAIN.replace("rain", "雨").encode("gbk"))
     with pytest.raises(ValueError, match="Cannot read"):
         load(gzip.compress(PLAIN.encode())[:-9], "cut.bif.gz")

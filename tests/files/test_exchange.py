@@ -90,11 +90,27 @@ def test_dialects(load, suffix, old, new):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "state"), [("GBK", "雨"), ("ISO-8859-1", "é"), ("UTF-16", "雨"), ("utf-8", "雨")]
+    ("encoding", "state"),
+    [("windows-1251", "д"), ("ISO-8859-1", "é"), ("UTF-16", "雨"), ("utf-8", "雨")],
 )
 def test_xml_is_read_in_the_encoding_that_it_declares(load, encoding, state):
     text = PLAIN["xdsl"].replace("?>", f' encoding="{encoding}"?>').replace("yes", state)
     assert load("xdsl", text.encode(encoding))["rain"].states == ("no", state)
+
+
+@pytest.mark.parametrize("encoding", ["GBK", "nonsense"])
+def test_an_encoding_that_the_xml_parser_lacks_is_refused(load, encoding):
+    text = PLAIN["xdsl"].replace("?>", f' encoding="{encoding}"?>').replace("yes", "雨")
+    with pytest.raises(ValueError, match=r"Line 1: The declared encoding .* as UTF-8"):
+        load("xdsl", text.encode("gbk"))
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, "bif", "json"])
+def test_a_byte_order_mark_and_windows_line_ends_make_no_difference(load, suffix, tmp_path):
+    net, path = chain(["天气", "wet"], ["晴", "雨"]), tmp_path / f"written.{suffix}"
+    bn.write(net, path)
+    text = path.read_text(encoding="utf-8").replace("\n", "\r\n")
+    assert_same_tables(load(suffix, text.encode("utf-8-sig")), net)
 
 
 def test_hugin_states_that_have_only_values(load):
