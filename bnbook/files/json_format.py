@@ -20,8 +20,6 @@ from bnbook.errors import unknown
 from bnbook.network import Network
 
 FORMAT, VERSION = "bnbook network", 2
-MAX_NESTING = 200
-TOO_DEEP = f"It is nested more deeply than the limit of {MAX_NESTING} levels."
 
 CPDS = (
     *(cpds.Table, cpds.Input, cpds.LinearGaussian, cpds.Softmax, cpds.Poisson, cpds.Uniform),
@@ -37,74 +35,68 @@ NOT_FINITE = ("inf", "-inf", "nan")
 def format_json(net: Network) -> str:
     """Describe a network, with one line for each node."""
     head = {"format": FORMAT, "version": VERSION, "shared": net.shared, "converged": net.converged}
-    head |= {"dynamic": True} if isinstance(net, DynamicNetwork) else {}
+    if isinstance(net, DynamicNetwork):
+        head["dynamic"] = True
     head["trace"] = _encoded(np.array(net.trace, float))
-    lines = [f"{_text(key)}: {_text(value)}" for key, value in head.items()]
+    fields = "".join(f"{_text(key)}: {_text(value)},\n" for key, value in head.items())
     nodes = []
     for name in net:
         try:
             nodes.append(f"  {_text(name)}: {_text(_encoded(net[name]))}")
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"Cannot save the node {name!r}. {error}") from None
-    return "{\n" + ",\n".join([*lines, '"nodes": {\n' + ",\n".join(nodes) + "\n}"]) + "\n}\n"
+    return "{\n" + fields + '"nodes": {\n' + ",\n".join(nodes) + "\n}\n}\n"
 
 
 def _text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
-def _encoded(value: Any, depth: int = 0) -> Any:
-    _check_depth(depth)
+def _encoded(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        numbers = value.ravel().tolist()
-        if not np.isfinite(value).all():
-            numbers = [each if math.isfinite(each) else str(each) for each in numbers]
+        numbers = [each if math.isfinite(each) else str(each) for each in value.ravel().tolist()]
         return {"array": value.dtype.name, "shape": value.shape, "values": numbers}
-    value = value.item() if isinstance(value, np.generic) else value
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, tuple | list):
-        return [_encoded(each, depth + 1) for each in value]
+        return list(map(_encoded, value))
     if type(value) not in CLASSES.values():
         fault = f"A file holds no code, so it cannot hold {getattr(value, '__name__', value)!r}."
         raise ValueError(f"{fault} Use the package's own CPDs and bases, or pickle the network.")
     names = inspect.signature(type(value)).parameters
-    given = {name: _encoded(getattr(value, name), depth + 1) for name in names}
-    return {"class": type(value).__name__} | given
+    arguments = {name: _encoded(getattr(value, name)) for name in names}
+    return {"class": type(value).__name__} | arguments
 
 
-def parse_json(text: bytes) -> Network:
-    """Build the network that the text describes."""
-    try:
-        content = json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"Line {error.lineno}: {error.msg}.") from None
-    except RecursionError:
-        raise ValueError(TOO_DEEP) from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
+def parse_json(content: bytes) -> Network:
+    """Build the network that a file describes."""
+    saved = json.loads(content, object_pairs_hook=_without_repeats)
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise ValueError(f'It is not a saved network: it lacks "format": "{FORMAT}".')
-    if not 1 <= (version := _field(content, "version", int)) <= VERSION:
-        fault = f"It has format version {version}, and this release reads 1 to {VERSION}."
+    if not 1 <= _field(saved, "version", int) <= VERSION:
+        fault = f"It has format version {saved['version']}, and this release reads 1 to {VERSION}."
         raise ValueError(f"{fault} Upgrade bnbook to open a newer file.")
-    where, nodes = "The file", {}
+    nodes, where = {}, "The file"
     try:
-        for name, cpd in _field(content, "nodes", dict).items():
+        for name, cpd in _field(saved, "nodes", dict).items():
             where = f"The node {name!r}"
             nodes[name] = _decoded(cpd)
         where = "The network"
-        net = Network(nodes, _field(content, "shared", list))
-        net = DynamicNetwork.from_slices(net) if content.get("dynamic") else net
-        trace = tuple(map(float, _decoded(_field(content, "trace", dict))))
-        return net.replace(trace=trace, converged=_field(content, "converged", bool))
+        net = Network(nodes, _field(saved, "shared", list))
+        if saved.get("dynamic"):
+            net = DynamicNetwork.from_slices(net)
+        trace = tuple(map(float, _array(_field(saved, "trace", dict))))
+        return net.replace(trace=trace, converged=_field(saved, "converged", bool))
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         # A file can hand a constructor anything, and not every check expects that.
         raise ValueError(f"{where} is malformed: {error}") from None
 
 
-def _decoded(value: Any, depth: int = 0) -> Any:
-    _check_depth(depth)
+def _decoded(value: Any) -> Any:
     if isinstance(value, list):
-        return tuple(_decoded(each, depth + 1) for each in value)
+        return tuple(map(_decoded, value))
     if not isinstance(value, dict):
         return value
     if "array" in value:
@@ -112,17 +104,17 @@ def _decoded(value: Any, depth: int = 0) -> Any:
     kind = _field(value, "class", str)
     if kind not in CLASSES:
         raise unknown("class", kind, CLASSES)
-    return CLASSES[kind](**{k: _decoded(v, depth + 1) for k, v in value.items() if k != "class"})
+    return CLASSES[kind](**{name: _decoded(value[name]) for name in value if name != "class"})
 
 
 def _array(value: dict[str, Any]) -> Any:
     kind, numbers = _field(value, "array", str), _field(value, "values", list)
     if kind not in NUMBERS:
         raise unknown("kind of array", kind, NUMBERS)
-    for number in numbers:
+    for number in numbers:  # NumPy would take 0.5 for the integer 0, and "no" for true
         if type(number) not in NUMBERS[kind] and not (kind == "float64" and number in NOT_FINITE):
             raise ValueError(f"An array of {kind} holds {number!r}.")
-    return np.array(numbers, object).astype(kind).reshape(_field(value, "shape", list))
+    return np.array(numbers, kind).reshape(_field(value, "shape", list))
 
 
 def _field(content: dict[str, Any], name: str, kind: type) -> Any:
@@ -135,8 +127,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if repeated := repeats([key for key, _ in pairs]):
         raise ValueError(f"The key {repeated[0]!r} appears twice in one object.")
     return dict(pairs)
-
-
-def _check_depth(depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise ValueError(TOO_DEEP)

@@ -44,7 +44,7 @@ def read(path: str | os.PathLike[str]) -> Network:
             content = file.read(MAX_FILE_BYTES + 1)
         _check_length(content)
         return FORMATS[suffix][0](content)
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path}. {error}") from None
 
 

@@ -142,14 +142,14 @@ def test_the_current_version_has_a_released_file():
     [
         ('"version": 2', '"version": 3', "version 3.*Upgrade"),
         ('"format": "bnbook network",', "", "not a saved network"),
-        ('"shared": [],', '"shared": []', "Line 5"),
+        ('"shared": [],', '"shared": []', "line 5"),
         ('"Table"', '"os.system"', "'A' is malformed: Unknown class 'os.system'"),
         ("0.25", "0.5", "'A' sum to 1.25"),
         ("0.25", '"0.25"', "holds '0.25'"),
         ('"probs"', '"prob"', "'A' is malformed.*'prob'"),
         ('"nodes": {', '"nodes": {"A": 1,', "'A' appears twice"),
-        ('["x", "y"]', "[" * 300 + "]" * 300, "nested more deeply"),
-        ('["x", "y"]', "[" * 100_000, "nested more deeply"),
+        ('["x", "y"]', "[" * 300 + "]" * 300, "'A' is malformed: The states must be"),
+        ('["x", "y"]', "[" * 100_000, "Cannot read .*recursion"),
         ('"nodes": {', '"nodes": {"x": {"class": "Input", "columns": 10000000000},', "limit"),
     ],
     ids=lambda text: text[:20],
@@ -160,6 +160,18 @@ def test_a_faulty_file_is_refused_with_its_cause(old, new, message, tmp_path):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         bn.read(path)
+
+
+def test_a_tree_is_read_back_at_any_depth_at_which_it_is_written(again):
+    def with_splits(depth):
+        root = None
+        for threshold in range(depth):
+            root = bn.Split("x", threshold=threshold, below=root, above=None)
+        return bn.Network({"x": bn.Input(), "y": bn.Tree(None, ["x"], root)})
+
+    assert again(with_splits(250))["y"].root.threshold == 249
+    with pytest.raises(ValueError, match=r"Cannot save the node 'y'.*recursion"):
+        again(with_splits(5000))
 
 
 def places(value):
