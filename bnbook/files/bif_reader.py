@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bnbook.errors import unknown
 from bnbook.files.scanner import Scanner, Statement, without_comments
-from bnbook.files.tables import NamedTables, ReadProbs, at_line
+from bnbook.files.tables import NamedTables, ReadProbs, at_line, state_code
 from bnbook.network import Network
 from bnbook.types import Floats
 from bnbook.variables import Family
@@ -45,7 +44,7 @@ def parse_bif(content: bytes) -> Network:
     """Build the network that a file describes. Its blocks may come in any order."""
     scanner = Scanner(without_comments(content, COMMENT, "/"), PATTERNS)
     tables, blocks = NamedTables(), list[tuple[Statement, ReadProbs]]()
-    while scanner.position < len(scanner.text) or not tables.variables:
+    while scanner.position < len(scanner.text) or not tables:
         head = scanner.read("network", "variable", "probability")
         if head.kind != "probability":
             if head.kind == "variable":
@@ -57,7 +56,7 @@ def parse_bif(content: bytes) -> Network:
             blocks.append((head, partial(_probs, _read_entries(scanner))))
     for head, read_probs in blocks:
         family = head.parts[0].replace("|", ",", 1)
-        name, *parents = _names(family, lambda names: set(names) <= tables.variables.keys()) or [""]
+        name, *parents = _names(family, lambda names: set(names) <= tables.keys()) or [""]
         tables.define(head.line, name, parents, read_probs)
     return tables.network()
 
@@ -129,7 +128,4 @@ def _cell(text: str, family: Family) -> tuple[int, ...]:
     states = _names(text, lambda names: len(names) == len(parents))
     if len(states) != len(parents):
         raise ValueError(f"{family.describe()} has {len(parents)} parents, unlike {states}.")
-    for parent, state in zip(parents, states, strict=True):
-        if state not in parent.codes:
-            raise unknown("state", state, parent.codes, f" of {parent.name!r}")
-    return tuple(parent.codes[state] for parent, state in zip(parents, states, strict=True))
+    return tuple(map(state_code, parents, states))

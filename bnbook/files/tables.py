@@ -12,7 +12,7 @@ from bnbook.cpds.declarations import as_names
 from bnbook.errors import NodeError, listing, unknown
 from bnbook.network import Network
 from bnbook.types import Floats, frozen
-from bnbook.variables import Data, Family
+from bnbook.variables import Data, Family, Variable
 
 ReadProbs = Callable[[Family], Floats]
 
@@ -41,45 +41,38 @@ def not_a_table(line: int, kind: str, name: str) -> LineError:
     return LineError(f"Line {line}: {fault}: only discrete chance nodes with tables are.")
 
 
-class NamedTables:
-    """The variables and the tables that a file has given so far, each with its line."""
-
-    def __init__(self) -> None:
-        self.variables: dict[str, tuple[int, Table]] = {}
-        self.tables: dict[str, tuple[int, Table, ReadProbs]] = {}
+class NamedTables(dict[str, tuple[int, Table, ReadProbs]]):
+    """For each variable so far: its line in the file, its table and a way to read its numbers."""
 
     def declare(self, line: int, name: str, states: Sequence[str], states_line: int = 0) -> None:
         """Add a variable, whose states may stand on a line of their own."""
-        if name in self.variables:
+        if name in self:
             raise LineError(f"Line {line}: The variable {name!r} is declared twice.")
         with at_line(states_line or line):
             if not states:
                 raise ValueError(f"The variable {name!r} has no states.")
-            self.variables[name] = line, Table(states)
+            self[name] = line, Table(states), _absent
 
     def define(self, line: int, name: str, parents: Sequence[str], read_probs: ReadProbs) -> None:
         """Give a variable its parents, and a way to read its numbers."""
         with at_line(line):
-            if odd := [member for member in (name, *parents) if member not in self.variables]:
-                raise unknown("variable", odd[0], self.variables)
-            if name in self.tables:
+            if odd := [member for member in (name, *parents) if member not in self]:
+                raise unknown("variable", odd[0], self)
+            _, table, earlier = self[name]
+            if earlier is not _absent:
                 raise ValueError(f"{name!r} has two probability blocks.")
-            table = self.variables[name][1].replace(parents=as_names("parents", parents))
-            self.tables[name] = line, table, read_probs
+            self[name] = line, table.replace(parents=as_names("parents", parents)), read_probs
 
     def network(self) -> Network:
         """Check the graph and the sizes before reading numbers: few bytes can mean a huge table."""
-        if not self.variables:
+        if not self:
             raise LineError("Line 1: The file declares no variable.")
-        # A table that is absent is refused in its turn, at its variable's line.
-        absent = {name: (*self.variables[name], _absent) for name in self.variables}
-        tables = absent | self.tables
         try:
-            net = Network({name: table for name, (_, table, _) in tables.items()})
+            net = Network({name: table for name, (_, table, _) in self.items()})
         except NodeError as error:
-            raise LineError(f"Line {tables[error.node][0]}: {error}") from None
+            raise LineError(f"Line {self[error.node][0]}: {error}") from None
         fitted = {}
-        for name, (line, table, read_probs) in tables.items():
+        for name, (line, table, read_probs) in self.items():
             with at_line(line), np.errstate(all="ignore"):  # infinities are refused in words
                 family = net[name].family
                 fitted[name] = table.replace(probs=frozen(read_probs(family))).attached(family)
@@ -96,6 +89,13 @@ def listed_probs(text: str, family: Family) -> Floats:
     if len(numbers) != count:
         raise ValueError(f"{family.describe()} needs {count} numbers, and has {len(numbers)}.")
     return numbers.reshape(family.shape)
+
+
+def state_code(variable: Variable, state: str) -> int:
+    """Find the position of a state, which a file must spell as it declared it."""
+    if state not in variable.codes:
+        raise unknown("state", state, variable.codes, f" of {variable.name!r}")
+    return variable.codes[state]
 
 
 def tables_of(net: Network, kind: str, bad_name: str) -> dict[str, Table]:

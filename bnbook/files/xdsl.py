@@ -1,12 +1,12 @@
 """XDSL, the format of GeNIe and SMILE, for discrete chance nodes."""
 
+import math
 import re
-from functools import cache, partial
+from functools import partial
 from xml.etree import ElementTree as ET
 
 import numpy as np
 
-from bnbook.errors import unknown
 from bnbook.files.elements import BAD_NAME, Element, add, format_xml, parse_xml
 from bnbook.files.tables import (
     LineError,
@@ -14,6 +14,7 @@ from bnbook.files.tables import (
     identifiers,
     listed_probs,
     not_a_table,
+    state_code,
     tables_of,
 )
 from bnbook.network import Network
@@ -28,7 +29,7 @@ BACKWARDS_UP_TO = [3, 3, 1]
 def parse_xdsl(content: bytes) -> Network:
     """Build the network that a file describes."""
     root, tables = parse_xml(content), NamedTables()
-    nodes, is_backwards = root.one("nodes").all("*"), cache(partial(_is_from_pyagrum, root))
+    nodes = root.one("nodes").all("*")
     # GeNIe shows a node's name, not its identifier. Only the identifiers are sure to differ.
     shown = {n.get("id"): n.findtext("name", "").strip() for n in root.all("extensions//node")}
     names = {key: shown.get(key) or key for key in (node.get("id", "") for node in nodes)}
@@ -41,7 +42,7 @@ def parse_xdsl(content: bytes) -> Network:
         tables.declare(node.line, names[node.get("id", "")], states)
     for node in nodes:
         parents = [names.get(p, p) for each in node.all("parents") for p in each.content.split()]
-        if len(parents) > 1 and is_backwards():
+        if len(parents) > 1 and _is_from_pyagrum(root):
             parents.reverse()
         if node.tag == "cpt":
             read_probs = partial(listed_probs, node.one("probabilities").content)
@@ -63,12 +64,11 @@ def _is_from_pyagrum(root: Element) -> bool:
 
 def _certain_probs(text: str, family: Family) -> Floats:
     """Give probability one to the state that is listed for each row."""
-    states, codes, count = text.split(), family.node.codes, np.prod(family.parent_shape, dtype=int)
-    if odd := [state for state in states if state not in codes]:
-        raise unknown("state", odd[0], codes, f" of {family.describe()}")
-    if len(states) != count:
-        raise ValueError(f"{family.describe()} needs {count} states, and has {len(states)}.")
-    chosen = np.reshape([codes[state] for state in states], (*family.parent_shape, 1))
+    codes = [state_code(family.node, state) for state in text.split()]
+    count = math.prod(family.parent_shape)
+    if len(codes) != count:
+        raise ValueError(f"{family.describe()} needs {count} states, and has {len(codes)}.")
+    chosen = np.reshape(codes, (*family.parent_shape, 1))
     return np.asarray(chosen == np.arange(family.node.size), float)
 
 
