@@ -4,6 +4,7 @@ Graphviz sees numbered shapes of fixed size and no text. It therefore opens no f
 make the layout depend on the machine, and no name can be taken for its syntax.
 """
 
+import json
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -31,8 +32,8 @@ def lay_out(
     ids = {name: str(number) for number, name in enumerate(nodes)}
     for name, node in nodes.items():
         width, height = (side / POINTS_PER_INCH for side in node.size())
-        graph.add_node(ids[name], shape=node.shape, width=width, height=height)
-    ends = _add_edges(graph, edges, plates, ids)
+        graph.add_node(ids[name], id=ids[name], shape=node.shape, width=width, height=height)
+    _add_edges(graph, edges, plates, ids)
     clusters = _add_plates(graph, plates, ids)
     if positions:
         boxes = node_boxes(nodes, positions)
@@ -41,13 +42,13 @@ def lay_out(
         for plate, cluster in clusters.items():
             cluster.graph_attr["bb"] = ",".join(map(str, plate_box(plate, plates, boxes)))
 
-    # "nop" moves no node and only routes the edges. Either program replaces the graph's parts.
-    graph.layout("nop" if positions else "dot")
-    placed = _subgraphs(graph)
-    shapes = [plate.svg(*_frame(placed[f"cluster{i}"])) for i, plate in enumerate(plates)]
-    shapes += [edge.svg(*_route(graph.get_edge(*ends[edge]).attr)) for edge in edges]
-    shapes += [node.svg(_point(graph.get_node(ids[n]).attr["pos"])) for n, node in nodes.items()]
-    top_left, size = _frame(graph)
+    # "nop" moves no node and only routes the edges.
+    whole = json.loads(graph.draw(format="json0", prog="nop" if positions else "dot"))
+    placed = {part["id"]: part for part in whole.get("objects", []) + whole.get("edges", [])}
+    shapes = [plate.svg(*_frame(placed[f"plate{i}"])) for i, plate in enumerate(plates)]
+    shapes += [edge.svg(*_route(placed[f"edge{i}"])) for i, edge in enumerate(edges)]
+    shapes += [node.svg(_point(placed[ids[name]]["pos"])) for name, node in nodes.items()]
+    top_left, size = _frame(whole)
     return moved("\n".join(shapes), -top_left.real, -top_left.imag), size.real, size.imag
 
 
@@ -59,12 +60,10 @@ def _new_graph(direction: str, nodesep: float) -> Any:
     return graph
 
 
-def _add_edges(graph: Any, edges: list[Edge], plates: list[Plate], ids: Ids) -> dict[Edge, Any]:
-    """Add the edges; return the two ends and the key by which Graphviz knows each."""
+def _add_edges(graph: Any, edges: list[Edge], plates: list[Plate], ids: Ids) -> None:
     on_arrows = {end for e in edges if e.kind != "undirected" for end in (e.tail, e.head)}
     plated = {name for plate in plates for name in plate.members}
     last = {e.head for e in edges if e.tail in plated} & plated - {e.tail for e in edges}
-    ends = {}
     for number, edge in enumerate(edges):
         tail, head = ids[edge.tail], ids[edge.head]
         settings = {} if edge.label is None else {"label": _blank(edge.label, spare=6)}
@@ -76,9 +75,7 @@ def _add_edges(graph: Any, edges: list[Edge], plates: list[Plate], ids: Ids) -> 
         elif edge.head in last and edge.tail not in plated:
             # The parameters of a plate's last node have more room beyond it than beside it.
             tail, head, settings["dir"] = head, tail, "back"
-        ends[edge] = tail, head, str(number)
-        graph.add_edge(*ends[edge], **settings)
-    return ends
+        graph.add_edge(tail, head, str(number), id=f"edge{number}", **settings)
 
 
 def _add_plates(graph: Any, plates: list[Plate], ids: Ids) -> dict[Plate, Any]:
@@ -89,14 +86,8 @@ def _add_plates(graph: Any, plates: list[Plate], ids: Ids) -> dict[Plate, Any]:
         members = [ids[member] for member in ids if member in plate.members]
         # The margin already gives the label some of its height.
         style = {"label": _blank(plate.label, spare=-16), "labelloc": "b", "margin": 12}
-        clusters[plate] = around[-1].add_subgraph(members, f"cluster{i}", **style)
+        clusters[plate] = around[-1].add_subgraph(members, f"cluster{i}", id=f"plate{i}", **style)
     return clusters
-
-
-def _subgraphs(graph: Any) -> dict[str, Any]:
-    """Find the graph and its subgraphs at every depth, by name."""
-    inner = [item for subgraph in graph.subgraphs() for item in _subgraphs(subgraph).items()]
-    return dict([(graph.name, graph), *inner])
 
 
 def _blank(label: Hashable, spare: int) -> str:
@@ -115,9 +106,9 @@ def _route(placed: Mapping[str, str]) -> tuple[list[complex], complex | None, co
     return curve[::-1] if mark == "s," else curve, tip, label_at
 
 
-def _frame(graph: Any) -> tuple[complex, complex]:
-    """Read a graph's top left corner and its size."""
-    left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
+def _frame(placed: Mapping[str, str]) -> tuple[complex, complex]:
+    """Read the top left corner and the size of a plate, or of the whole graph."""
+    left, bottom, right, top = map(float, placed["bb"].split(","))
     return complex(left, -top), complex(right - left, top - bottom)
 
 
