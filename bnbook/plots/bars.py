@@ -1,16 +1,16 @@
 """A node's posterior, drawn inside the node."""
 
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from bnbook.frames import Evidence, Likelihood, read_evidence
+from bnbook.frames.evidence import Evidence
+from bnbook.inference.findings import split_evidence
 from bnbook.inference.queries import marginals
 from bnbook.network import Network
 from bnbook.plots.labels import label_size, label_svg, plain
 from bnbook.plots.words import worded
-from bnbook.types import Array
 
 ROW_HEIGHT, PADDING, TEXT_SIZE, MOST_ROWS = 18, 4, 13, 8
 BAR_BLUE = "#8ccbf0"  # pale enough to write on
@@ -57,18 +57,13 @@ class Bars(NamedTuple):
         return "\n".join(parts)
 
 
-def observed_in(net: Network, evidence: Evidence) -> dict[str, Array]:
-    """Return the values that the evidence gives for certain."""
-    if isinstance(evidence, Mapping):
-        evidence = {n: v for n, v in evidence.items() if not isinstance(v, Set | Likelihood)}
-    return read_evidence(net, evidence).seen
-
-
 def posterior_bars(
     net: Network, evidence: Evidence, labels: Mapping[str, Hashable], draws: int | None = None
 ) -> dict[str, Bars]:
     """Label each node with its posterior, or with what was observed."""
-    posteriors, seen, bars = marginals(net, evidence, draws=draws), observed_in(net, evidence), {}
+    posteriors = marginals(net, evidence, draws=draws)
+    seen = split_evidence(net, evidence)[0].seen
+    bars = {}
     for name in net:
         variable, rows = net.variable(name), list[Row]()
         if variable.discrete and (name in posteriors or name in seen):

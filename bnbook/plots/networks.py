@@ -8,9 +8,10 @@ import pandas as pd
 
 from bnbook import graph
 from bnbook.cpds.trees import Tree
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
+from bnbook.inference.findings import split_evidence
 from bnbook.network import Network
-from bnbook.plots.bars import observed_in, posterior_bars
+from bnbook.plots.bars import posterior_bars
 from bnbook.plots.diagram import Diagram
 from bnbook.plots.labels import Subscript
 from bnbook.plots.trees import draw_tree
@@ -93,7 +94,8 @@ def draw(
         raise ValueError(f"draw takes a Network or a Tree, not a {type(net).__name__}. {remedy}")
     if max_depth is not None:
         raise ValueError('max_depth is for a tree, such as net["X"], not for a whole network.')
-    labels, given = dict(labels or {}), observed_in(net, evidence)
+    labels = dict(labels or {})
+    certain, _ = split_evidence(net, evidence)
     if bars:
         if observed:
             raise ValueError("Bars need the observed values. Give them as evidence={...}.")
@@ -113,7 +115,7 @@ def draw(
         undirected=reversible,
         strengths=shares,
         edge_labels={edge: f"{share:.0%}" for edge, share in shares.items()},
-        observed=[*([observed] if isinstance(observed, str) else observed), *given],
+        observed=[*([observed] if isinstance(observed, str) else observed), *certain.seen],
         boxes=net.nodes if bars else (),
         parameters=users,
         plates={plate or "N": net.nodes} if parameters or plate else None,

@@ -6,6 +6,7 @@ import re
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from matplotlib.image import imread
@@ -131,6 +132,13 @@ def test_a_character_that_no_font_has_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"No font .*SVG"):
         bn.Diagram([("\u0379",)]).save(tmp_path / "a.pdf")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_series_of_evidence_is_drawn_as_its_dict_is():
+    asia, evidence = bn.datasets.asia(), {"xray": {"yes", "no"}, "dysp": "yes"}
+    picture = bn.draw(asia, evidence=pd.Series(evidence), bars=True)
+    assert picture == bn.draw(asia, evidence=evidence, bars=True)
+    assert texts(picture, "observed") == ["dysp"]
 
 
 def test_uncertain_evidence_and_sampled_answers():
