@@ -130,6 +130,15 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """An estimator whose target is continuous, and has the features as its parent."""
 
+    def _measured(self, X: ArrayLike, y: ArrayLike, weights: Any, **checks: Any) -> Data:
+        """Check a training set, and return it as values of the two nodes."""
+        rows, targets = self._training(X, y, **checks)
+        values = {
+            self._input: rows,
+            self._target: np.asarray(targets, float).reshape(len(rows), -1),
+        }
+        return Data(len(rows), values, row_weights(weights, len(rows)))
+
     def _mean(self, X: ArrayLike) -> Floats:
         """Return the mean of the target's CPD, shape (samples, columns of y)."""
         return np.asarray(self._cpd.moments(self._data(X))[0])

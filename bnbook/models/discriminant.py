@@ -10,7 +10,7 @@ from scipy import linalg
 from bnbook.arrays import log, sums_of_squares
 from bnbook.cpds import Softmax
 from bnbook.errors import check_count, check_range, check_size, listing
-from bnbook.learning.fitting import fit_data
+from bnbook.learning.summaries import Summary
 from bnbook.models.base import Transformer
 from bnbook.models.generative import GenerativeClassifier, overall_variances
 from bnbook.solvers.principal import with_positive_peaks
@@ -26,15 +26,18 @@ MOST_FOR_MATRIX = 1000  # features, if they outnumber the rows
 class LinearDiscriminantAnalysis(Transformer, GenerativeClassifier):
     """All classes share one covariance, so the boundaries between them are linear.
 
-    As in scikit-learn, a combination of columns that never varies within a class is ignored. A
-    density needs some variance there, so `network_` has a covariance that is completed in a way
-    that changes no prediction. Unlike scikit-learn's, it heeds a single such column that tells the
-    classes apart, takes `sample_weight`, and has no `shrinkage`. The axes of `transform` may differ
-    in sign.
+    `network_` is the maximum-likelihood fit of y -> x with tied noise, except in two cases where
+    the likelihood has no maximum:
 
-    With more features than samples, and over 1,000 of them, no covariance matrix is formed.
-    `network_` is then x -> y, with the softmax that Bayes' rule gives, and makes the same
-    predictions.
+    - Some combination of columns never varies within a class. `bn.fit` gives it a tiny variance,
+      so that it decides the class. Here, as in scikit-learn, it is ignored: the fitted covariance
+      is replaced by one that is completed so as to classify as the pseudo-inverse does.
+    - There are more features than samples, and over 1,000 of them. No covariance matrix is formed,
+      and `network_` is x -> y, with the softmax that Bayes' rule gives for that pseudo-inverse.
+
+    Unlike scikit-learn's, it heeds a single column that is constant within the classes and tells
+    them apart, takes `sample_weight`, and has no `shrinkage`. The axes of `transform` may differ
+    in sign.
 
     Parameters
     ----------
@@ -83,8 +86,9 @@ class LinearDiscriminantAnalysis(Transformer, GenerativeClassifier):
         """
         data = self._classified(X, y, sample_weight)
         self.priors_ = self._class_probs("priors", self.priors)
-        net: Any = self._gaussian_network(self.priors_, noise="tied")
-        moments = net[self._input].statistics(data)
+        net = self._gaussian_network(noise="tied")
+        summary: Any = Summary.of(net, net, data)
+        moments = summary.statistics[self._input]
         self.means_ = moments.mean.copy()
         self._root = np.vstack(list(moments.root)) / np.sqrt(moments.weight.sum())
         scale, axes, spread = _principal_directions(self._root, moments)
@@ -93,10 +97,11 @@ class LinearDiscriminantAnalysis(Transformer, GenerativeClassifier):
             bounded = self.intercept_.clip(-1e300, 1e300)  # a prior of zero gives minus infinity
             y_given_x = Softmax(self._states, self._input, weights=self.coef_, intercept=bounded)
             self.network_ = self._given_features(y_given_x)
-        else:
-            variance = _completed_covariance(self.means_, scale, axes, spread)
-            parameters = {"intercept": self.means_, "variance": variance}
-            self.network_ = self._gaussian_network(self.priors_, noise="tied", **parameters)
+            return self
+        self._fit(net, summary, self.priors_)
+        if len(spread) < len(scale) or self._net[self._input].floored.any():
+            completed = _completed_covariance(self.means_, scale, axes, spread)
+            self._set_parameters(self._input, variance=completed)
         return self
 
     @property
@@ -188,7 +193,8 @@ class QuadraticDiscriminantAnalysis(GenerativeClassifier):
     priors
         The probability of each class. By default, its share of the samples.
     reg_param
-        Each covariance S becomes (1 - reg_param) S + reg_param I.
+        Each covariance S becomes (1 - reg_param) S + reg_param I. The network is fitted with an
+        `extra_variance`, which only adds, so its covariances are then scaled by 1 - reg_param.
     tol
         Has no effect: whether a covariance is singular is judged in each column's own units.
 
@@ -219,18 +225,20 @@ class QuadraticDiscriminantAnalysis(GenerativeClassifier):
         y
             The target of each sample.
         """
-        check_range("reg_param", r := self.reg_param, most=1)
+        check_range("reg_param", self.reg_param, most=1)
         data = self._classified(X, y)
         self.priors_ = self._class_probs("priors", self.priors)
         # (1 - r) S + r I is (1 - r) (S + extra I), and with the extra no floor is needed.
-        net = self._gaussian_network(self.priors_, extra_variance=r / (1 - r or 1) or None)
-        x: Any = fit_data(net, data)[self._input]
+        r = self.reg_param
+        net = self._gaussian_network(extra_variance=r / (1 - r) if 0 < r < 1 else None)
+        self._fit(net, Summary.of(net, net, data), self.priors_)
+        x = self._net[self._input]
         if r < 1 and x.floored.any():
+            del self.network_
             raise ValueError(self._why_singular(x, data))
         self.means_ = x.offsets.copy()
         self.covariance_ = (1 - r) * x.covariances + (r == 1) * np.eye(self.n_features_in_)
-        parameters = {"intercept": self.means_, "variance": self.covariance_}
-        self.network_ = self._gaussian_network(self.priors_, **parameters)
+        self._set_parameters(self._input, variance=self.covariance_)
         return self
 
     def _why_singular(self, x: Any, data: Data) -> str:

@@ -166,10 +166,9 @@ class PoissonRegressor(_Generalised, Regressor):
             A weight for each sample. By default all are 1.
         """
         check_range("alpha", self.alpha)
-        X, y = self._training(X, y, y_numeric=True)
-        weights = row_weights(sample_weight, len(X))
-        strength = float(self.alpha) * (len(X) if weights is None else weights.sum())
-        data = Data(len(X), {self._input: X, self._target: _counts(y)[:, None]}, weights)
+        data = self._measured(X, y, sample_weight)
+        _counts(data.values[self._target])
+        strength = float(self.alpha) * data.row_weights.sum()
         cpd = self._fit(Poisson, data, GaussianPrior(strength) if strength else None)
         self.intercept_, self.n_iter_ = float(cpd.intercept), cpd.n_iter
         return self

@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, axis, has_labels
 from bnbook.cpds import CPD, LinearGaussian, Table
+from bnbook.learning.summaries import Summary
+from bnbook.learning.updates import Priors, maximise, priors_by_node
 from bnbook.models.base import Classifier, row_weights
 from bnbook.network import Network
 from bnbook.statistics import Moments
-from bnbook.types import Floats
+from bnbook.types import Floats, frozen
 from bnbook.variables import Data
 
 
@@ -40,12 +42,23 @@ class GenerativeClassifier(Classifier):
             raise ValueError(f"{name} must be {wanted}, not {given!r}.")
         return np.asarray(probs / probs.sum())
 
-    def _network(self, probs: Floats, features: Mapping[str, CPD]) -> Network:
-        return Network({self._target: Table(self._states, probs=probs), **features})
+    def _network(self, features: Mapping[str, CPD]) -> Network:
+        return Network({self._target: Table(self._states), **features})
 
-    def _gaussian_network(self, probs: Floats, **settings: Any) -> Network:
+    def _gaussian_network(self, **settings: Any) -> Network:
         cpd = self._on_columns(LinearGaussian([self._target], **settings))
-        return self._network(probs, {self._input: cpd})
+        return self._network({self._input: cpd})
+
+    def _fit(self, net: Network, rows: Summary, probs: Floats, prior: Priors = None) -> None:
+        """Fit the network. The classes' probabilities may have been given, so set those."""
+        net = maximise(net, rows.statistics, priors_by_node(net, prior), np.random.default_rng(0))
+        self.network_ = net
+        self._set_parameters(self._target, probs=probs)
+
+    def _set_parameters(self, node: str, **parameters: Floats) -> None:
+        """Overrule some of a node's estimates."""
+        cpd = self._net[node].replace(**{name: frozen(own) for name, own in parameters.items()})
+        self.network_ = self.network_.with_parameters({node: cpd.attached(cpd.family)})
 
 
 def overall_variances(moments: Moments) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from bnbook.cpds import LinearGaussian
 from bnbook.cpds.gaussian_fit import rows_about
 from bnbook.errors import check_count, check_range
 from bnbook.learning.fitting import fit_data
-from bnbook.models.base import Regressor, row_weights
+from bnbook.models.base import Regressor
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
 from bnbook.priors.base import check_positive
 from bnbook.solvers.lasso import duality_gap, lasso_on_rows
@@ -33,18 +33,15 @@ class LinearModel(MultiOutputMixin, Regressor):  # type: ignore[misc]
 
     def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Data:
         """Set `network_`, and return the samples that it was fitted to."""
+        data = self._measured(X, y, sample_weight, multi_output=True)
         names = list(y.columns) if isinstance(y, pd.DataFrame) else []
-        rows, targets = self._training(X, y, multi_output=True)
-        targets, weights = np.asarray(targets, float), row_weights(sample_weight, len(rows))
-        columns: Any = () if targets.ndim == 1 else targets.shape[1]
+        columns: Any = () if np.asarray(y).ndim == 1 else data.values[self._target].shape[1]
         if names and all(isinstance(name, str) for name in names):
             columns = [self._unused(name, self._input) for name in names]
         origin: Any = {} if self.fit_intercept else {"intercept": 0, "fixed": "intercept"}
         line = LinearGaussian([self._input], columns=columns, noise="diagonal", **origin)
-        net = self._given_features(line)
-        values = {self._input: rows, self._target: targets.reshape(len(rows), -1)}
-        data = Data(len(rows), values, weights)
-        self.network_ = fit_data(net, data, self._prior(data.row_weights.sum()))
+        prior = self._prior(data.row_weights.sum())
+        self.network_ = fit_data(self._given_features(line), data, prior)
         return data
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -11,10 +11,10 @@ from bnbook.alignment import has_labels
 from bnbook.arrays import log
 from bnbook.cpds import Table
 from bnbook.errors import check_range, check_size
-from bnbook.models.base import generator
+from bnbook.learning.summaries import Summary
 from bnbook.models.generative import GenerativeClassifier, overall_variances
 from bnbook.priors import K2
-from bnbook.types import Floats, Ints, frozen
+from bnbook.types import Floats, Ints
 from bnbook.variables import Data
 
 
@@ -84,13 +84,13 @@ class GaussianNB(NaiveBayes):
         check_range("var_smoothing", self.var_smoothing)
         data = self._classified(X, y, sample_weight)
         self.class_prior_ = self._class_probs("priors", self.priors)
-        net: Any = self._gaussian_network(self.class_prior_, noise="diagonal")
-        moments = net[self._input].statistics(data)
-        overall, stand_ins = overall_variances(moments)
+        net = self._gaussian_network(noise="diagonal")
+        summary = Summary.of(net, net, data)
+        overall, stand_ins = overall_variances(summary.statistics[self._input])
         self.epsilon_ = self.var_smoothing * overall + stand_ins
-        smoothed = net[self._input].replace(extra_variance=frozen(self.epsilon_.copy()))
-        x = smoothed.maximise(moments, None, generator(0))
-        self.network_ = net.with_parameters({self._input: x})
+        net = self._gaussian_network(noise="diagonal", extra_variance=self.epsilon_)
+        self._fit(net, summary, self.class_prior_)
+        x = self._net[self._input]
         self.theta_, self.var_ = x.offsets.copy(), x.variances.copy()
         return self
 
@@ -161,15 +161,14 @@ class CategoricalNB(NaiveBayes):
         self.n_categories_ = np.maximum(sizes, least.astype(np.intp))
         uniform = None if self.fit_prior else np.full(len(self.classes_), 1 / len(self.classes_))
         given = uniform if self.class_prior is None else self.class_prior
-        probs, names = self._class_probs("class_prior", given), self._columns
+        probs = self._class_probs("class_prior", given)
         tables = [Table(range(size), [self._target]) for size in self.n_categories_]
-        net: Any = self._network(probs, dict(zip(names, tables, strict=True)))
-        counts = {name: net[name].statistics(data) for name in names}
-        prior, rng = K2(self.alpha) if self.alpha else None, generator(0)
-        fitted = {name: net[name].maximise(counts[name], prior, rng) for name in names}
-        self.network_, self.class_log_prior_ = net.with_parameters(fitted), log(probs)
-        self.category_count_ = [counts[name].values.copy() for name in names]
-        self.feature_log_prob_ = [log(fitted[name].probs) for name in names]
+        net = self._network(dict(zip(self._columns, tables, strict=True)))
+        summary: Any = Summary.of(net, net, data)
+        self._fit(net, summary, probs, K2(self.alpha) if self.alpha else None)
+        self.class_log_prior_ = log(probs)
+        self.category_count_ = [summary.statistics[name].values.copy() for name in self._columns]
+        self.feature_log_prob_ = [log(self.network_[name].probs) for name in self._columns]
         return self
 
     def _data(self, X: ArrayLike) -> Data:

@@ -25,7 +25,11 @@ class PCA(FactorModel):
     `get_covariance`. Results are exact and in float64: there is no choice of solver, no `copy`,
     no sparse input, and no "mle" or 0 for `n_components`. For NaN, use `ProbabilisticPCA`.
 
-    `network_` is probabilistic PCA with the same variances, as `score` needs noise for a density.
+    With no noise there is no likelihood to maximise, so the axes come from the decomposition that
+    also fits `ProbabilisticPCA`, and `network_` is that model, as `score` needs a density. It
+    differs from `bn.fit`'s estimate as scikit-learn's does: every variance divides by samples - 1,
+    and the noise is the mean over the first min(samples, columns) axes, and not over all.
+
     `transform` is not its posterior mean of z, but the orthogonal projection. Along an axis of
     variance λ, with noise σ², the posterior mean is the projection times √(λ - σ²) / λ. As the
     noise vanishes, that becomes the whitened projection.

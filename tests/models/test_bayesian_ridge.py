@@ -57,6 +57,21 @@ def test_the_network_has_the_same_predictive_distribution(rows, tmp_path):
         np.testing.assert_allclose(scores, stats.norm.logpdf(y[-3:], mean, std))
 
 
+def test_a_saved_network_refits_with_its_settings(tmp_path):
+    model = BayesianRidge(lambda_1=30, lambda_2=1e6, fit_intercept=False).fit(X[:50], y[:50])
+    bn.write(model.network_, tmp_path / "ridge.json")
+    line = bn.fit(bn.read(tmp_path / "ridge.json"), pd.DataFrame(X).add_prefix("x").assign(y=y))[
+        "y"
+    ]
+    theirs = linear_model.BayesianRidge(lambda_1=30, lambda_2=1e6, fit_intercept=False, tol=1e-9)
+    np.testing.assert_allclose(line.weights, theirs.fit(X, y).coef_, 1e-5)
+
+
+def test_stopping_early_is_reported():
+    with pytest.warns(UserWarning, match="not converged after 2 rounds"):
+        assert BayesianRidge(max_iter=2).fit(X, y).n_iter_ == 2
+
+
 @pytest.mark.parametrize("scale", [1e-100, 1e100])
 def test_extreme_units_give_the_same_weights(scale):
     found = BayesianRidge().fit(X * scale, y * scale).coef_

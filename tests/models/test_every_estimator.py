@@ -1,4 +1,4 @@
-"""Every estimator answers as its network does, and looks like its namesake in scikit-learn."""
+"""Every estimator fits and answers as its network does, and looks like scikit-learn's."""
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,88 @@ def problem(model, shape="plain", classes=3):
 
 def names_of(test):
     return [name for name in models.__all__ if test(getattr(models, name)())]
+
+
+def unfitted(net):
+    """Build the network again, with no value for any parameter that is free."""
+
+    def blank(cpd):
+        free = set(cpd.parameter_names) - set(cpd.arguments.get("fixed", ()))
+        return type(cpd)(**cpd.arguments | dict.fromkeys(free))
+
+    return bn.Network({name: blank(net[name]) for name in net})
+
+
+def assert_same_parameters(found, expected):
+    assert found.edges == expected.edges
+    for node in found:
+        for name in found[node].parameter_names:
+            ours, theirs = (getattr(net[node], name) for net in (found, expected))
+            if name in ("root", "trees") or ours is None:
+                assert ours == theirs
+            else:
+                assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10, err_msg=f"{node}: {name}")
+
+
+# The prior that each estimator's settings in SMALL stand for, given the table of features.
+PRIORS = {
+    "LinearRegression": lambda X: None,
+    "Ridge": lambda X: bn.GaussianPrior(0.1),
+    "Lasso": lambda X: bn.LaplacePrior(0.1 * len(X)),
+    "BayesianRidge": lambda X: None,
+    "LocallyWeightedRegression": lambda X: None,
+    "PoissonRegressor": lambda X: bn.GaussianPrior(0.1 * len(X)),
+    "LogisticRegression": lambda X: bn.GaussianPrior(1),
+    "GaussianNB": lambda X: None,
+    "CategoricalNB": lambda X: dict.fromkeys(X, bn.K2(0.1)),
+    "DecisionTreeClassifier": lambda X: None,
+    "RandomForestClassifier": lambda X: None,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", PRIORS)
+def test_fitting_the_network_gives_the_estimators_fit(name, shape):
+    X, y, _ = problem(model := small(name), shape)
+    net = model.fit(X, y).network_
+    assert_same_parameters(net, bn.fit(unfitted(net), X.assign(y=y), PRIORS[name](X), seed=0))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_lda_is_its_networks_fit_but_for_a_singular_covariance(shape):
+    X, y, _ = problem(model := small("LinearDiscriminantAnalysis"), shape)
+    net = model.fit(X, y).network_
+    expected = bn.fit(unfitted(net), X.assign(y=y))
+    assert_allclose(model.covariance_, expected["x"].variance, atol=1e-9)
+    assert expected["x"].floored.any() == (shape not in ("plain", "one column"))
+    if expected["x"].floored.any():
+        expected = expected.with_cpds({"x": expected["x"].replace(variance=net["x"].variance)})
+    assert_same_parameters(net, expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_qda_is_its_networks_fit_scaled_by_reg_param(shape):
+    X, y, _ = problem(model := small("QuadraticDiscriminantAnalysis"), shape)
+    net = model.fit(X, y).network_
+    expected = bn.fit(unfitted(net), X.assign(y=y))
+    scaled = expected["x"].replace(variance=0.9 * expected["x"].variance)
+    assert_same_parameters(net, expected.with_cpds({"x": scaled}))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", FACTOR_MODELS)
+def test_a_factor_model_is_its_networks_fit(name, shape):
+    X, _, _ = problem(model := small(name), shape)
+    net, (n, d), k = model.fit(X).network_, X.shape, model.n_components
+    expected = bn.fit(unfitted(net), X, restarts=SMALL["n_init"], seed=0)
+    if name == "PCA":  # it divides by n - 1, and spreads the noise over at most n axes
+        W, noise = expected["x"].slopes[0], expected["x"].variance
+        lengths = np.linalg.norm(W, axis=0)
+        variances = (lengths**2 + noise) * n / (n - 1)
+        noise = noise * n / (n - 1) * ((d - k) / (min(n, d) - k) if d > k else 1)
+        x = expected["x"].replace(weights=W / lengths * np.sqrt(variances - noise), variance=noise)
+        expected = expected.with_cpds({"x": x})
+    assert_same_parameters(net, expected)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -1,0 +1,72 @@
+"""Empirical Bayes for a regression: the two precisions that maximise the marginal likelihood.
+
+The noise has the precision alpha, and each weight the prior precision lambda.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bnbook.types import Floats
+
+# The default rate of each hyperprior, in the data's own units. It keeps the precisions finite.
+RATE = 1e-12
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EvidenceSettings:
+    """When to stop, the Gamma hyperpriors, and where to start. `BayesianRidge` explains each."""
+
+    max_iter: int = 3000
+    tol: float = 1e-6
+    alpha_1: float = 1e-6
+    alpha_2: float | None = None
+    lambda_1: float = 1e-6
+    lambda_2: float | None = None
+    alpha_init: float | None = None
+    lambda_init: float | None = None
+    fit_intercept: bool = True
+
+
+class Spectrum(NamedTuple):
+    """A regression along the principal axes of X, where each weight is a problem of its own."""
+
+    n: float
+    x_squares: Floats  # the sum of squares of X along each axis
+    y_squares: Floats  # the part of y's that each axis can explain
+    rss: float  # the part that none can
+
+
+def maximise_evidence(
+    spectrum: Spectrum, settings: EvidenceSettings
+) -> tuple[float, float, Floats, bool]:
+    """Run MacKay's updates. Return alpha, lambda, each round's score, and if they converged."""
+    n, x_squares, y_squares, rss = spectrum
+    y_variance = (y_squares.sum() + rss) / n or 1.0
+    weight_variance = y_variance * n / (x_squares.sum() or n)  # enough to explain all of y
+    alpha_1, alpha_2 = settings.alpha_1, settings.alpha_2 or RATE * y_variance
+    lambda_1, lambda_2 = settings.lambda_1, settings.lambda_2 or RATE * weight_variance
+    alpha = settings.alpha_init or 1 / y_variance
+    lam = settings.lambda_init or 1 / weight_variance
+    scores, change = [], np.inf
+    while True:
+        # The share of each weight that the samples determine, and the share left to the prior.
+        precisions = alpha * x_squares + lam
+        determined, shrunk = alpha * x_squares / precisions, lam / precisions
+
+        misfit = alpha * (rss + y_squares @ shrunk) - np.log(shrunk).sum()
+        hyperprior = alpha_1 * np.log(alpha) + lambda_1 * np.log(lam)
+        hyperprior -= alpha_2 * alpha + lambda_2 * lam
+        scores.append((n * np.log(alpha / (2 * np.pi)) - misfit) / 2 + hyperprior)
+        if change < settings.tol or len(scores) > settings.max_iter:
+            return alpha, lam, np.array(scores), change < settings.tol
+
+        # Each precision becomes a count over a sum of squares: of residuals, and of weights.
+        residuals = rss + y_squares @ shrunk**2
+        weights = y_squares @ (determined * alpha / precisions)
+        new_alpha = (max(n - determined.sum(), 0) + 2 * alpha_1) / (residuals + 2 * alpha_2)
+        new_lam = (determined.sum() + 2 * lambda_1) / (weights + 2 * lambda_2)
+        new_alpha, new_lam = new_alpha or alpha, new_lam or lam  # a count of zero says nothing
+        change = max(abs(new_alpha / alpha - 1), abs(new_lam / lam - 1))
+        alpha, lam = new_alpha, new_lam
