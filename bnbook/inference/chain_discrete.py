@@ -13,15 +13,13 @@ import numpy as np
 
 from bnbook.arrays import LOWEST, log
 from bnbook.cpds import Input, Table
-from bnbook.cpds.completions import completions
 from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
 from bnbook.errors import check_size
 from bnbook.inference.batches import Batch, batches
 from bnbook.inference.chains import Chain, Passes
 from bnbook.inference.elimination import Step, eliminate, pass_back, trace_back
 from bnbook.inference.factors import Factor, max_out, sum_out
-from bnbook.inference.layout import layout_of
-from bnbook.statistics import Counts, Statistic
+from bnbook.statistics import Statistic
 from bnbook.types import Floats, Ints
 
 
@@ -123,16 +121,8 @@ class DiscreteChain:
         """Return each step's log p(x_t | earlier x), and each node's expected statistics."""
         passes, totals = self.chain().forward_backward(), dict[str, Any]()
         for _, _, batch in self._calibrated(passes):
-            for name in (name for name in batch.nodes if name not in self.flat):
-                term, posterior = batch.term_of(name)
-                part = term.statistics(name, posterior * batch.relevant[name])
-                totals[name] = totals[name] + part if name in totals else part
-        for name, links in layout_of(self.net).chains.items():  # a large noisy-OR's small tables
-            if name in totals:
-                totals[name] = Counts(
-                    self.net[name].own_rows([totals.pop(n).values for n in links])
-                )
-        return passes.log_c, totals
+            batch.add_statistics(totals)
+        return passes.log_c, {name: totals[name] for name in totals if name not in self.flat}
 
     def marginals(self, name: str, hindsight: bool) -> Floats:
         """Return a wanted node's probabilities at each step, or its means and then variances."""
@@ -148,7 +138,7 @@ class DiscreteChain:
         path = log(self.chain(max_out).viterbi()[1][:, None] == np.arange(self.K))
         best = {name: self.record.data.of(self.net.variable(name)).copy() for name in names}
         for called, steps, _, eliminated in self._informed(path, path, max_out):
-            states = trace_back(eliminated, lambda scores: scores.argmax(axis=0))
+            states = trace_back(eliminated)
             for name in (name for name in names if called(name) in states):
                 best[name][steps] = states[called(name)]
         return best
@@ -165,7 +155,7 @@ def _marginals(batch: Batch, name: str) -> Floats:
     if name not in batch.complete:  # it is a mixture over the states of its hidden parents
         term, posterior = batch.term_of(name)
         parts = term.distribution([name], np.ones(1))
-        cases = completions(batch.data, [batch.hidden[n] for n in batch.scopes[batch.leader(name)]])
+        cases = term.cases
         mean = cases.average(parts.means, posterior)
         squares = (parts.means - mean[cases.places[-1]]) ** 2
         variance = cases.average(parts.variances + squares, posterior)

@@ -1,12 +1,12 @@
 """Variable elimination, and the passes back through its steps."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnbook.arrays import LOWEST, UNDERFLOW
-from bnbook.inference.factors import Factor, marginal, multiply, sum_out
+from bnbook.inference.factors import Factor, divide, entries, multiply, onto, probabilities, sum_out
 from bnbook.types import Floats, Ints
 
 
@@ -28,56 +28,63 @@ def eliminate(
 
     With `remove=max_out` this is max-product. Gaussian factors bring both operations of their own.
     """
-    position = {name: i for i, name in enumerate([*order, *targets])}
+    turn = {node: i for i, node in enumerate([*order, *targets])}.__getitem__
     # To save searching, each factor waits in the bucket of the first of its variables to go.
-    buckets: list[list[Any]] = [[] for _ in range(len(order) + 1)]
+    buckets = defaultdict(list)
 
     def put(factor: Any) -> None:
-        buckets[min([len(order), *map(position.__getitem__, factor.scope)])].append(factor)
+        first = min(factor.scope, key=turn) if factor.scope else None
+        buckets[first].append(factor)
 
     for factor in factors:
         put(factor)
     steps = []
-    for inside in buckets[:-1]:
+    for node in order:
+        inside = buckets.pop(node)
         scope = {name for factor in inside for name in factor.scope}
-        product = multiply(inside, tuple(sorted(scope, key=position.__getitem__)))
+        product = multiply(inside, tuple(sorted(scope, key=turn)))
         message = remove(product)
         put(message)
         steps.append(Step(product, message))
-    return multiply(buckets[-1], targets), steps
+    remaining = [factor for bucket in buckets.values() for factor in bucket]
+    return multiply(remaining, targets), steps
 
 
 def pass_back(steps: list[Step]) -> dict[str, Factor]:
-    """Return the belief of each step's clique, p(clique | evidence), by the variable it removed.
+    """Send outwards by belief update, and return every clique's posterior, p(clique | e).
 
-    The steps form a junction tree, and elimination has passed its messages inwards. This is the
-    pass outwards, by belief update: a clique's belief is its product, times what the next clique
-    believes about their separator, divided by the message that it sent there.
+    The steps of an elimination are the cliques of a junction tree, and it has made the inward
+    pass: a step's product is its clique's belief β, and its message is the μ_old on its separator.
+    Each clique goes by the name of the node that it summed out, and scopes are in that order.
     """
-    beliefs: dict[str, Factor] = {}
+    posteriors: dict[str, Factor] = {}
     while steps:
-        product, message = steps.pop()
-        # In logarithms, and with 0 / 0 = 0. The ratio is a probability, so it can leave them.
-        belief = _exp(product.table - np.maximum(message.table, LOWEST))
-        if separator := message.scope:
-            belief = belief * marginal(beliefs[separator[0]], separator)
-        beliefs[product.scope[0]] = Factor(product.scope, belief)
-    return beliefs
+        beta, mu_old = steps.pop()  # the last step first, so that a neighbour is always ready
+        node, separator = beta.scope[0], mu_old.scope
+
+        # β / μ_old is p(node | separator, e). It is at most 1, so it needs no logarithms.
+        posterior = probabilities(divide(beta.table, mu_old.table))
+
+        if separator:  # otherwise this clique is a root, and has heard everything already
+            # The message went to the clique that summed out the separator's first node.
+            neighbour = posteriors[separator[0]]
+            mu_new = onto(neighbour, separator)
+            posterior = posterior * mu_new
+
+        posteriors[node] = Factor(beta.scope, posterior)
+    return posteriors
 
 
-def _exp(logs: Floats) -> Floats:
-    """Leave logarithms. Evidence rules out most cells, and np.exp is slow on minus infinity."""
-    if logs.size < 500:
-        return np.exp(logs)
-    possible = logs > UNDERFLOW
-    np.exp(np.maximum(logs, UNDERFLOW, out=logs), out=logs)
-    return np.multiply(logs, possible, out=logs)
-
-
-def trace_back(steps: Sequence[Step], choose: Callable[[Floats], Ints]) -> dict[str, Ints]:
+def trace_back(
+    steps: Sequence[Step], choose: Callable[[Floats], Ints] = lambda scores: scores.argmax(axis=0)
+) -> dict[str, Ints]:
     """Choose each variable's state in each row, last first, from its scores (states, rows)."""
     states: dict[str, Ints] = {}
-    for (name, *later), table in reversed([step.product for step in steps]):
-        chosen = [states[other] for other in later]
-        states[name] = choose(table[:, *chosen, np.arange(table.shape[-1])])
+    for product, _ in reversed(steps):
+        states[product.scope[0]] = choose(entries(product, states))
     return states
+
+
+def gumbel_max(scores: Floats, n: int, rng: np.random.Generator) -> Ints:
+    """Draw a state for each of n rows, with probability in proportion to exp(score)."""
+    return np.asarray((scores + rng.gumbel(size=(len(scores), n))).argmax(axis=0))

@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from bnbook import graph
 from bnbook.cpds import DiscreteCPD, LinearGaussian
 from bnbook.errors import check_size
-from bnbook.inference.batches import Batch, batches, check_possible
+from bnbook.inference.batches import batches, check_possible
 from bnbook.inference.factors import Factor
-from bnbook.inference.layout import layout_of
 from bnbook.inference.terms import can_be_missing
 from bnbook.network import Network
-from bnbook.statistics import Counts, Statistic
-from bnbook.types import Array, Floats, frozen
+from bnbook.statistics import Statistic
+from bnbook.types import Array, Floats
 from bnbook.variables import Data
 
 
@@ -28,21 +26,12 @@ def log_joint(
     """
     width = math.prod(net.variable(name).size for name in targets)
     check_size(data.n * width, "The table of answers", "Ask about fewer nodes or rows at once.")
-    result, start = np.empty((width, data.n)), 0
+    result = np.empty((width, data.n))
     for batch in batches(net, data, targets):
-        rows = slice(start, start := start + batch.data.n)
-        for name in log_tables.keys() & batch.scopes.keys():
-            batch.factors[name] = _reduced(batch, name, log_tables[name][..., rows])
-        result[:, rows] = batch.eliminated()[0]
+        for name in log_tables.keys() & batch.tables.keys():
+            batch.tables[name] = Factor(batch.tables[name].scope, log_tables[name][..., batch.rows])
+        result[:, batch.rows] = batch.eliminated()[0]
     return result.T
-
-
-def _reduced(batch: Batch, name: str, tables: Floats) -> Factor:
-    """Slice each row's table at the states that the row observes."""
-    for axis, member in reversed(list(enumerate(batch.net[name].family.members))):
-        if member.name not in batch.hidden:
-            tables = np.moveaxis(tables, axis, -2)[..., batch.data.of(member), range(batch.data.n)]
-    return Factor(batch.scopes[name], tables)
 
 
 def conditional(
@@ -50,7 +39,8 @@ def conditional(
 ) -> Floats:
     """Return p(targets | row), of the same shape, or refuse a row that cannot happen."""
     logs = log_joint(net, data, targets, log_tables).T
-    check_possible(net, data, largest := logs.max(axis=0))
+    largest = logs.max(axis=0)
+    check_possible(net, data, largest)
     probs: Floats = np.exp(logs - largest)
     probs /= probs.sum(axis=0)
     return probs.T
@@ -58,18 +48,10 @@ def conditional(
 
 def expectations(net: Network, data: Data, names: Sequence[str]) -> dict[str, Floats]:
     """Return each named node's posterior mean in each row, or its probability of each state."""
-    means, start = {name: np.empty((data.n, net.variable(name).size)) for name in names}, 0
+    means = {name: np.empty((data.n, net.variable(name).size)) for name in names}
     for batch in batches(net, data, wanted=names):
-        rows = slice(start, start := start + batch.data.n)
-        for name, own in means.items():
-            if name in batch.complete:
-                values = batch.data.values[name]
-                own[rows] = values if values.ndim == 2 else values[:, None] == range(own.shape[1])
-            elif name in batch.hidden:
-                own[rows] = batch.posterior([name]).T
-            else:
-                term, posterior = batch.term_of(name)
-                own[rows] = term.mean(name, posterior)
+        for name in names:
+            means[name][batch.rows] = batch.mean(name)
     return means
 
 
@@ -85,22 +67,16 @@ def expected_statistics(
     """The E-step: return each row's log-likelihood, and each node's statistics in expectation.
 
     A row that observes neither a node nor any of its descendants does not count for that node,
-    since the row's likelihood does not depend on its CPD. A node with no rows has no entry.
+    since the row's likelihood does not depend on its CPD. A node with no rows has no entry, and
+    nodes that share a CPD may pool theirs in one.
     The `textbook` step fills in such rows too, where it can, which only slows EM down.
     """
-    logs, totals = [np.empty(0)], dict[str, Any]()
+    logs = np.empty(data.n)
+    totals: dict[str, Statistic] = {}
     for batch in batches(net, data, wanted=_fillable(net, data) if textbook else ()):
-        weights = batch.data.row_weights
-        logs.append(batch.calibrated[0])
-        for name in batch.nodes:
-            term, posterior = batch.term_of(name)
-            part = term.statistics(name, posterior * (weights * batch.relevant[name]))
-            totals[name] = totals[name] + part if name in totals else part
-    for name, links in layout_of(net).chains.items():
-        if name in totals:
-            tables = [totals.pop(link).values for link in links]
-            totals[name] = Counts(frozen(net[name].own_rows(tables)))  # type: ignore[attr-defined]
-    return np.concatenate(logs), totals
+        logs[batch.rows] = batch.calibrated[0]
+        batch.add_statistics(totals)
+    return logs, totals
 
 
 def _fillable(net: Network, data: Data) -> list[str]:

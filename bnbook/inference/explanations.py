@@ -35,7 +35,7 @@ def best_states(net: Network, data: Data, targets: Sequence[str]) -> dict[str, I
     best, steps = eliminate(batch.factors.values(), [*order.cells], (), partial(_remove, chosen))
     check_possible(net, data, best.table)
     maxima = [step for step in steps if step.product.scope[0] in chosen]
-    return trace_back(maxima, lambda scores: scores.argmax(axis=0))
+    return trace_back(maxima)
 
 
 def _remove(targets: frozenset[str], product: Factor) -> Factor:

@@ -1,14 +1,15 @@
 """Factors: tables over some discrete variables, in logarithms, so that a product is a sum."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnbook.arrays import log_sum
-from bnbook.types import Floats
+from bnbook.arrays import LOWEST, UNDERFLOW, log_sum
+from bnbook.types import Floats, Ints
+from bnbook.variables import Data, flat_index
 
 
 class Factor(NamedTuple):
@@ -26,7 +27,7 @@ def aligned(factor: Factor, scope: tuple[str, ...]) -> Floats:
     if factor.scope == scope:
         return factor.table
     axes, spread = _alignment(factor.scope, scope)
-    return np.asarray(factor.table.transpose(axes)[spread])
+    return factor.table.transpose(axes)[spread]
 
 
 @lru_cache(maxsize=2**14)
@@ -35,10 +36,32 @@ def _alignment(own: tuple[str, ...], scope: tuple[str, ...]) -> tuple[list[int],
     return [*axes, -1], tuple([slice(None) if name in own else None for name in scope])
 
 
+def observe(factor: Factor, data: Data, hidden: tuple[str, ...]) -> Factor:
+    """Reduce a factor to its hidden variables: keep each row's slice at the others' states."""
+    if factor.scope == hidden:
+        return factor
+    observed = [name for name in factor.scope if name not in hidden]
+    table = aligned(factor, (*hidden, *observed))
+    codes = [*(data.values[name] for name in observed), np.arange(table.shape[-1])]
+    cells = flat_index(codes, table.shape[len(hidden) :], data.n)
+    return Factor(hidden, table.reshape(*table.shape[: len(hidden)], -1).take(cells, axis=-1))
+
+
+def entries(factor: Factor, states: Mapping[str, Ints]) -> Floats:
+    """Read the entries (first variable's states, rows), with the other variables at `states`."""
+    others = [states[name] for name in factor.scope[1:]]
+    return factor.table[:, *others, np.arange(factor.table.shape[-1])]
+
+
 def multiply(factors: Iterable[Factor], scope: tuple[str, ...]) -> Factor:
     """Multiply factors by adding their logarithms, the small ones first."""
     tables = sorted([aligned(factor, scope) for factor in factors], key=attrgetter("size"))
     return Factor(scope, reduce(np.add, tables) if tables else np.zeros(1))
+
+
+def divide(above: Floats, below: Floats) -> Floats:
+    """Divide tables by subtracting their logarithms, and take 0 / 0 as 0."""
+    return above - np.maximum(below, LOWEST)
 
 
 def sum_out(factor: Factor) -> Factor:
@@ -51,7 +74,16 @@ def max_out(factor: Factor) -> Factor:
     return Factor(factor.scope[1:], factor.table.max(axis=0))
 
 
-def marginal(belief: Factor, scope: Sequence[str]) -> Floats:
+def probabilities(logs: Floats) -> Floats:
+    """Leave logarithms, in place. Evidence makes many minus infinity, on which np.exp is slow."""
+    if logs.size < 500:
+        return np.exp(logs, out=logs)
+    possible = logs > UNDERFLOW
+    np.exp(np.maximum(logs, UNDERFLOW, out=logs), out=logs)
+    return np.multiply(logs, possible, out=logs)
+
+
+def onto(belief: Factor, scope: Sequence[str]) -> Floats:
     """Sum a table of probabilities, not of their logarithms, down to some of its variables."""
     table: Any = belief.table
     kept = [*map(belief.scope.index, scope), table.ndim - 1]

@@ -9,7 +9,8 @@ import pandas as pd
 from bnbook.cpds import CPD, Input, LinearGaussian, Table
 from bnbook.errors import listing
 from bnbook.frames import Evidence, Likelihood, read_evidence, read_likelihood
-from bnbook.inference.layout import check_ready, unused_name
+from bnbook.inference.layout import check_ready
+from bnbook.labels import unused_name
 from bnbook.network import Network
 from bnbook.types import Array, Floats
 from bnbook.variables import Data, has_missing
@@ -68,7 +69,7 @@ def with_findings(net: Network, data: Data, findings: Mapping[str, Any]) -> tupl
             raise ValueError(f"{name!r} is an input, so it has no distribution. Give one value.")
         likelihood: Floats = read_likelihood(net.variable(name), finding)
         true = likelihood / max(likelihood.max(), 1)
-        child = unused_name(f"the finding on {name}", net, children)
+        child = unused_name(f"the finding on {name}", net, net.node_of_column, children)
         children[child] = Table([False, True], [name], np.column_stack([1 - true, true]))
     observed = dict.fromkeys(children, np.ones(1, np.int8))
     return net.with_cpds(children), Data(1, {**data.values, **observed})

@@ -52,16 +52,17 @@ def times(matrices: Floats, pattern: Ints, vectors: Floats) -> Floats:
 def stack(factors: Sequence[GaussianFactor], order: Sequence[str]) -> GaussianFactor:
     """Multiply factors, and make A triangular. What no u can fit moves into the scale."""
     sizes = {name: size for factor in factors for name, size in factor.scope.items()}
-    scope, pattern = {name: sizes[name] for name in order}, factors[0].pattern
-    ends = np.cumsum([factor.b.shape[1] for factor in factors])
-    A = np.zeros((len(factors[0].A), ends[-1], sum(sizes.values())))
-    for end, factor in zip(ends, factors, strict=True):
+    scope = {name: sizes[name] for name in order}
+    pattern = factors[0].pattern
+    b = np.concatenate([factor.b for factor in factors], axis=1)
+    A = np.zeros((len(factors[0].A), b.shape[1], sum(sizes.values())))
+    start = 0
+    for factor in factors:
+        end = start + factor.b.shape[1]
         for name in factor.scope:
-            A[:, end - factor.b.shape[1] : end, span(scope, name)] = factor.A[
-                ..., span(factor.scope, name)
-            ]
+            A[:, start:end, span(scope, name)] = factor.A[..., span(factor.scope, name)]
+        start = end
     Q, R = np.linalg.qr(A)
-    b = np.hstack([factor.b for factor in factors])
     fitted = times(Q.mT, pattern, b)
     residual = b - times(Q, pattern, fitted)
     log_scale = sum(factor.log_scale for factor in factors) - np.vecdot(residual, residual) / 2
@@ -93,7 +94,9 @@ def back_substitute(steps: Sequence[Step]) -> dict[str, Normal]:
         mean = times(noise, pattern, b[:, :size]) + times(gain, pattern, known.mean)
         shared = gain @ known.covariance
         own = noise @ noise.mT + shared @ gain.mT
-        covariance = np.block([[own, shared], [shared.mT, known.covariance]])
+        upper = np.concatenate([own, shared], axis=2)
+        lower = np.concatenate([shared.mT, known.covariance], axis=2)
+        covariance = np.concatenate([upper, lower], axis=1)
         beliefs[name] = Normal(scope, np.hstack([mean, known.mean]), covariance)
     return beliefs
 
@@ -102,5 +105,6 @@ def normal_marginal(belief: Normal, scope: dict[str, int]) -> Normal:
     """Keep some variables of a posterior."""
     if list(scope) == list(belief.scope):
         return belief
-    kept = np.r_[*(span(belief.scope, name) for name in scope)]
+    places = np.arange(belief.mean.shape[1])
+    kept = np.concatenate([places[span(belief.scope, name)] for name in scope])
     return Normal(scope, belief.mean[:, kept], belief.covariance[:, kept][:, :, kept])

@@ -5,15 +5,15 @@ missing leaves one factor on those parents, and discrete elimination does the re
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnbook import graph
 from bnbook.arrays import diagonal
 from bnbook.cpds import LinearGaussian
 from bnbook.cpds.completions import completions
@@ -30,6 +30,7 @@ from bnbook.inference.gaussian import (
     times,
 )
 from bnbook.inference.ordering import min_fill
+from bnbook.network import Network
 from bnbook.statistics import Statistic
 from bnbook.statistics.moments import rows_by_cell
 from bnbook.types import Flags, Floats, Ints
@@ -45,6 +46,7 @@ class GaussianBlock:
     `selection[name]` is the matrix, for each pattern of states and missing values, that puts a
     node's unknowns in its missing columns. Unknowns that a pattern does not need are standard
     normal, and integrate to one. The posterior of the nodes in `jointly` is kept in one clique.
+    Nodes that share a CPD have the same name in `groups`.
     """
 
     def __init__(
@@ -53,76 +55,85 @@ class GaussianBlock:
         hidden: Sequence[Variable],
         data: Data,
         jointly: Sequence[str],
+        groups: Mapping[str, str],
     ) -> None:
-        self.cpds, self.cases = cpds, completions(data, hidden)
-        self.jointly = [name for name in jointly if name in cpds]
+        self.cpds, self.jointly, self.groups = cpds, jointly, groups
+        self.cases = completions(data, hidden)
         self.data = self.cases.data
         missing = {name: np.isnan(self.data.values[name]) for name in cpds}
-        codes = [values for values in self.data.values.values() if values.ndim == 1]
         masks = np.packbits(np.hstack(list(missing.values())), axis=1).T
+        codes = [values for values in self.data.values.values() if values.ndim == 1]
         self.pattern, first = _patterns([*masks, *codes])
         self.examples = self.data.take(first)
-        self.selection = {name: _selection(mask[first]) for name, mask in missing.items()}
-        self._unknown = {name: own.shape[2] for name, own in self.selection.items() if own.size}
-        self.guesses = self._guessed(missing)
+        self.selection = {
+            name: _selection(own[first]) for name, own in missing.items() if own.any()
+        }
+        self.unknowns = {name: own.shape[2] for name, own in self.selection.items()}
+        self.jacobians = {name: self._family_jacobian(cpd) for name, cpd in cpds.items()}
 
-    def _guessed(self, missing: Mapping[str, Flags]) -> Data:
-        """Fill each gap with its mean given its parents, stopping an unstable chain running off."""
-        guesses = replace(self.data, values=(values := dict(self.data.values)))
-        numbers = [each for name, cpd in self.cpds.items() for each in (values[name], cpd.offsets)]
+        # Guess each gap's mean given its parents, and stop an unstable chain from running off.
+        numbers = [each for name in cpds for each in (data.values[name], cpds[name].offsets)]
         bound = np.nanmax(np.abs(np.concatenate(numbers, axis=None)))
-        for name, cpd in self.cpds.items():
-            mean = cpd.mean(guesses).clip(-bound, bound)
-            values[name] = np.where(missing[name], mean, values[name])
-        return guesses
+        self.guesses, self.residuals = dict(self.data.values), {}
+        for name, cpd in cpds.items():
+            mean = cpd.mean(Data(self.data.n, self.guesses))
+            if name in self.unknowns:
+                guess = mean.clip(-bound, bound)
+                self.guesses[name] = np.where(missing[name], guess, self.guesses[name])
+            self.residuals[name] = mean - self.guesses[name]
 
-    def _jacobian(self, starts: Mapping[str, int], height: int) -> tuple[dict[str, int], Floats]:
-        """Return the unknowns behind a vector that has some nodes at `starts`, and their effect."""
-        scope = {n: self.selection[n].shape[2] for n in starts if n in self._unknown}
-        J = np.zeros((self.examples.n, height, sum(scope.values())))
-        for name, selection in ((name, self.selection[name]) for name in scope):
-            J[:, starts[name] : starts[name] + selection.shape[1], span(scope, name)] = selection
+    def _jacobian(self, sizes: Mapping[Any, int]) -> tuple[dict[str, int], Floats]:
+        """Return the unknowns behind a vector whose parts have these sizes, and their effect."""
+        scope = {name: self.unknowns[name] for name in sizes if name in self.unknowns}
+        J = np.zeros((self.examples.n, sum(sizes.values()), sum(scope.values())))
+        for name in scope:
+            J[:, span(sizes, name), span(scope, name)] = self.selection[name]
         return scope, J
 
     def _family_jacobian(self, cpd: LinearGaussian) -> tuple[dict[str, int], Floats]:
-        """Do that for the vector [features, node]."""
-        linear = [p for p in cpd.family.parents if not p.discrete and cpd.basis is None]
-        node, p = cpd.family.node, cpd.n_features
-        return self._jacobian(_starts(linear) | {node.name: p}, p + node.size)
+        """Do that for the vector [features, node]. Indicators and a basis's features are known."""
+        linear = {p.name: p.size for p in cpd.family.parents if not (p.discrete or cpd.basis)}
+        known = cpd.n_features - sum(linear.values())
+        return self._jacobian({**linear, None: known, cpd.family.node.name: cpd.family.node.size})
 
     def _cpd_factor(self, name: str) -> GaussianFactor:
         """Write a node's density as least squares: its residual, in standard deviations."""
         cpd, pattern = self.cpds[name], self.pattern
-        (scope, J), cells, p = self._family_jacobian(cpd), cpd.cells(self.examples), cpd.n_features
-        cells = cells[:1] if len(cpd.slopes) == 1 else cells  # broadcast, and copy no matrices
-        A = J[:, p:] - cpd.slopes[cells] @ J[:, :p]
-        b = cpd.mean(self.guesses) - self.guesses.values[name]
-        if cpd.noise in ("diagonal", "spherical"):
-            scales = cpd.variances[cells] ** -0.5
-            A, b = scales[..., None] * A, np.broadcast_to(scales, A.shape[:2])[pattern] * b
+        scope, J = self.jacobians[name]
+        # With one cell, broadcast, and copy no matrices.
+        cells = cpd.cells(self.examples) if len(cpd.slopes) > 1 else slice(1)
+        A = J[:, cpd.n_features :] - cpd.slopes[cells] @ J[:, : cpd.n_features]
+        if cpd.noise in ("diagonal", "spherical") or cpd.family.node.size == 1:
+            scales = cpd.variances[cells] ** -0.5 * np.ones(A.shape[:2])
+            A = scales[..., None] * A
+            b = scales[pattern] * self.residuals[name]
         else:
             whitening = np.linalg.inv(np.linalg.cholesky(cpd.covariances))[cells]
-            A, b, scales = whitening @ A, times(whitening, pattern, b), diagonal(whitening)
-        log_scale = np.broadcast_to((np.log(scales) - LOG_ROOT_2_PI).sum(axis=1), len(A))
+            scales = diagonal(whitening) * np.ones(A.shape[:2])
+            A = whitening @ A
+            b = times(whitening, pattern, self.residuals[name])
+        log_scale = (np.log(scales) - LOG_ROOT_2_PI).sum(axis=1)
         return GaussianFactor(scope, A, b, log_scale[pattern], pattern)
 
     def _standard_factor(self, scope: dict[str, int], marked: Flags) -> GaussianFactor:
         """Make the marked unknowns of each pattern standard normal."""
-        A, log_scale = _selection(marked).mT, -LOG_ROOT_2_PI * marked.sum(axis=1)
+        A = _selection(marked).mT
         b = np.zeros((self.data.n, A.shape[1]))
+        log_scale = -LOG_ROOT_2_PI * marked.sum(axis=1)
         return GaussianFactor(scope, A, b, log_scale[self.pattern], self.pattern)
 
     @cached_property
     def _eliminated(self) -> tuple[GaussianFactor, list[Step]]:
-        sizes, factors = self._unknown, list(map(self._cpd_factor, self.cpds))
-        for name, size in sizes.items():
-            if (spare := self.selection[name].sum(axis=1) == 0).any():
+        factors = [self._cpd_factor(name) for name in self.cpds]
+        for name, size in self.unknowns.items():
+            spare = ~self.selection[name].any(axis=1)
+            if spare.any():
                 factors.append(self._standard_factor({name: size}, spare))
         # A factor with no equations is 1, and still brings its variables into one clique.
-        linked = {name: sizes[name] for name in self.jointly if name in sizes}
+        linked = {name: self.unknowns[name] for name in self.jointly if name in self.unknowns}
         none = np.zeros((self.examples.n, sum(linked.values())), bool)
         factors.append(self._standard_factor(linked, none))
-        order = [name for name, _ in min_fill([factor.scope for factor in factors], sizes)]
+        order = [name for name, _ in min_fill([factor.scope for factor in factors], self.unknowns)]
         return eliminate(factors, order, (), integrate_out, stack)
 
     def log_factor(self) -> Floats:
@@ -130,25 +141,34 @@ class GaussianBlock:
         return self.cases.spread(self._eliminated[0].log_scale)
 
     @cached_property
-    def _beliefs(self) -> dict[str, Normal]:
+    def _cliques(self) -> dict[str, Normal]:
         return back_substitute(self._eliminated[1])
 
-    def _posterior(self, scope: dict[str, int]) -> Normal:
-        """Return the joint posterior of some unknowns that share a factor."""
-        if not scope:
-            return Normal({}, np.zeros((self.data.n, 0)), np.zeros((self.examples.n, 0, 0)))
-        cliques = (self._beliefs[name] for name in scope)
-        return normal_marginal(next(c for c in cliques if c.scope.keys() >= set(scope)), scope)
+    def _covariance(self, scope: dict[str, int]) -> Floats:
+        """Return each pattern's posterior covariance of some unknowns that share a factor."""
+        for name in scope:  # the first of them to be eliminated has them all in its clique
+            if self._cliques[name].scope.keys() >= scope.keys():
+                return normal_marginal(self._cliques[name], scope).covariance
+        return np.zeros((self.examples.n, 0, 0))
 
-    def _means(self, name: str, beliefs: Mapping[str, Normal] | None = None) -> Floats:
-        selection = self.selection[name]
-        if not selection.size:
-            return self.guesses.values[name]
-        unknowns = (beliefs or self._beliefs)[name].mean[:, : selection.shape[2]]
-        return self.guesses.values[name] + times(selection, self.pattern, unknowns)
+    def _filled(self, cliques: Mapping[str, Normal]) -> dict[str, Floats]:
+        """Move each guess by the mean of its unknowns, which come first in their clique."""
+        values = dict(self.guesses)
+        for name, size in self.unknowns.items():
+            shift = times(self.selection[name], self.pattern, cliques[name].mean[:, :size])
+            values[name] = values[name] + shift
+        return values
 
-    def draw(self, chosen: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-        """Draw the nodes jointly in each row, given a posterior that is sure of the hidden parents.
+    @cached_property
+    def _means(self) -> dict[str, Floats]:
+        return self._filled(self._cliques)
+
+    def means(self, name: str) -> Floats:
+        """Return a node's posterior mean in each case."""
+        return self._means[name]
+
+    def draw(self, rng: np.random.Generator) -> dict[str, Floats]:
+        """Draw the nodes jointly in each case.
 
         R u - b is standard normal under the posterior, so add such noise to b, and solve for u.
         """
@@ -156,44 +176,71 @@ class GaussianBlock:
             Step(product._replace(b=rng.normal(product.b)), message)
             for product, message in self._eliminated[1]
         ]
-        beliefs = back_substitute(noisy)
-        return {name: self.cases.average(self._means(name, beliefs), chosen) for name in self.cpds}
-
-    def mean(self, name: str, posterior: Floats) -> Floats:
-        """Return a node's expected value in each row, given the hidden parents' posterior."""
-        return self.cases.average(self._means(name), posterior)
+        drawn = self._filled(back_substitute(noisy))
+        return {name: drawn[name] for name in self.cpds}
 
     def distribution(self, names: Sequence[str], posterior: Floats) -> NormalMixture:
         """Return the joint posterior of some of the nodes, given a single row."""
         nodes = [self.cpds[name].family.node for name in names]
         labels = [column for node in nodes for column in node.columns]
-        scope, J = self._jacobian(_starts(nodes), len(labels))
-        _, shift, covariance = self._posterior(scope)
-        means = self.guesses.numbers(nodes) + times(J, self.pattern, shift)
-        covariances = (J @ covariance @ J.mT)[self.pattern]
+        scope, J = self._jacobian({node.name: node.size for node in nodes})
+        means = np.hstack([self._means[name] for name in names])
+        covariances = (J @ self._covariance(scope) @ J.mT)[self.pattern]
         return NormalMixture(labels, self.cases.pick(posterior), means, covariances)
 
-    def statistics(self, name: str, responsibilities: Floats) -> Statistic:
-        """Take the moments of the posterior means, and add the posterior covariances to them."""
-        cpd, weights = self.cpds[name], self.cases.pick(responsibilities)
-        values = {m.name: self.guesses.values[m.name] for m in cpd.family.members}
-        values |= {member: self._means(member) for member in values if member in self.cpds}
-        (scope, J), cells = self._family_jacobian(cpd), cpd.cells(self.examples)
-        weighted = (
-            self._posterior(scope).covariance * np.bincount(self.pattern, weights)[:, None, None]
-        )
-        spread, scatter = J @ weighted, np.zeros((len(cpd.slopes), J.shape[1], J.shape[1]))
-        for cell, own in rows_by_cell(cells, len(scatter)):  # the sum of J Σ J' over its patterns
+    def statistics(self, posterior: Floats, weights: Mapping[str, Floats]) -> dict[str, Statistic]:
+        """Take the moments of the posterior means, and add the posterior covariances to them.
+
+        Nodes that share a CPD are more rows for the first of them.
+        """
+        sharing = defaultdict(list)
+        for name in self.cpds:
+            sharing[self.groups.get(name, name)].append(name)
+        shares, owners = self.cases.pick(posterior), self.cases.places[-1]
+        found: dict[str, Statistic] = {}
+        for names in sharing.values():
+            cpd = self.cpds[names[0]]
+            counts = [shares * weights[name][owners] for name in names]
+            families = [self.cpds[name].family.members for name in names]
+            values = {
+                alike[0].name: np.concatenate([self._means[member.name] for member in alike])
+                for alike in zip(*families, strict=True)
+            }
+            rows = Data(len(names) * self.data.n, values, np.concatenate(counts))
+            scatter: Any = sum(map(self._scatter, names, counts))
+            found[names[0]] = cpd.statistics(rows).with_scatter(scatter_root(scatter))
+        return found
+
+    def _scatter(self, name: str, counts: Floats) -> Floats:
+        """Add up the posterior covariance of [features, node], J Σ J', over each cell's cases."""
+        cpd = self.cpds[name]
+        scope, J = self.jacobians[name]
+        spread = J @ self._covariance(scope) * np.bincount(self.pattern, counts)[:, None, None]
+        scatter = np.zeros((len(cpd.slopes), J.shape[1], J.shape[1]))
+        for cell, own in rows_by_cell(cpd.cells(self.examples), len(scatter)):
             scatter[cell] = np.tensordot(spread[own], J[own], axes=([0, 2], [0, 2]))
-        return cpd.statistics(Data(len(weights), values, weights)).with_scatter(
-            scatter_root(scatter)
-        )
+        return scatter
 
 
-def _starts(variables: Sequence[Variable]) -> dict[str, int]:
-    """Say where each of some vectors starts, when they lie side by side."""
-    starts = accumulate((variable.size for variable in variables), initial=0)
-    return {variable.name: start for variable, start in zip(variables, starts, strict=False)}
+def gaussian_blocks(
+    net: Network,
+    nodes: Sequence[str],
+    complete: Collection[str],
+    wanted: Collection[str],
+    jointly: Sequence[str],
+) -> dict[str, list[str]]:
+    """Group each Gaussian node that has missing values with its children, merging any overlap.
+
+    Each member maps to its block. A lone number that is not queried needs none.
+    """
+    gaussians = {name: i for i, name in enumerate(nodes) if isinstance(net[name], LinearGaussian)}
+    incomplete = gaussians.keys() - complete
+    links = [(p, name) for name in gaussians for p in net[name].parents if p in incomplete]
+    links += [(name, jointly[0]) for name in gaussians if name in jointly]
+    links += [(name, name) for name in gaussians if name in wanted]
+    links += [(name, name) for name in incomplete if net.variable(name).size > 1]
+    blocks = [sorted(names, key=gaussians.__getitem__) for names in graph.components(links)]
+    return {name: block for block in blocks for name in block}
 
 
 def _patterns(columns: Iterable[Ints]) -> tuple[Ints, Ints]:

@@ -14,7 +14,6 @@ import numpy as np
 from bnbook.cpds import Input
 from bnbook.errors import check_count, check_size
 from bnbook.inference.batches import batches, check_possible
-from bnbook.inference.elimination import trace_back
 from bnbook.inference.exact import log_joint
 from bnbook.inference.terms import can_be_missing, relevant_rows
 from bnbook.network import Network
@@ -30,22 +29,12 @@ def posterior_draws(
     net: Network, data: Data, names: Sequence[str], rng: np.random.Generator
 ) -> dict[str, Array]:
     """Impute some nodes' missing values by a draw, in each row, from their joint posterior."""
-    values, start = {name: data.of(net.variable(name)).copy() for name in names}, 0
+    values = {name: data.of(net.variable(name)).copy() for name in names}
     for batch in batches(net, data, wanted=names):
-        n, rows = batch.data.n, slice(start, start := start + batch.data.n)
-        # Adding Gumbel noise and taking the largest draws a state in proportion to exp(score).
-        drawn: dict[str, Any] = trace_back(
-            batch.possible()[1],
-            lambda scores, n=n: (scores + rng.gumbel(size=(len(scores), n))).argmax(axis=0),  # type: ignore[misc]
-        )
-        lacking = [name for name in names if name not in batch.complete]
-        for leader in dict.fromkeys(batch.leader(name) for name in lacking if name not in drawn):
-            scope = batch.scopes[leader]
-            chosen = np.zeros((*(batch.hidden[name].size for name in scope), n))
-            chosen[*map(drawn.get, scope), np.arange(n)] = 1
-            drawn |= batch.term(leader).draw(chosen, rng)
-        for name in lacking:
-            np.copyto(values[name][rows], drawn[name], where=missing_cells(values[name][rows]))
+        for name, drawn in batch.draw(rng).items():
+            if name in values:
+                own = values[name][batch.rows]
+                np.copyto(own, drawn, where=missing_cells(own))
     return values
 
 

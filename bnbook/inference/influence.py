@@ -147,8 +147,8 @@ def _slopes(net: Network, evidence: Data, both: Data) -> dict[str, Floats]:
                 counts = statistics[name].values  # type: ignore[attr-defined]
                 slope += sign * (counts / theta - (counts @ rest) / (theta @ rest))
         slopes[name] = np.exp(log_both[0] - log_evidence[0]) * slope
-    for name, links in chains.items():
-        slopes[name] = net[name].own_rows([slopes[link] for link in links])[:, 1]  # type: ignore[attr-defined]
+    for name, (noisy_or, links) in chains.items():
+        slopes[name] = noisy_or.own_rows([slopes[link] for link in links])[:, 1]
     return slopes
 
 

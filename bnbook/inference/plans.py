@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.inference.batches import Batch
-from bnbook.inference.elimination import eliminate
-from bnbook.inference.factors import Factor
+from bnbook.inference.ordering import min_fill
 from bnbook.inference.queries import discrete_targets
 from bnbook.network import Network
 from bnbook.variables import Data
@@ -43,7 +42,10 @@ def elimination_plan(
     3   smoke         (lung,)      4
     """
     batch = Batch(net, _any_row(net, observed), discrete_targets(net, targets))
-    steps = [(name, scope, _cells(batch.net, [name, *scope])) for name, scope in _steps(batch)]
+    steps = [
+        (name, scope, math.prod(batch.hidden[node] for node in (name, *scope)))
+        for name, scope in _steps(batch)
+    ]
     return pd.DataFrame(steps, columns=["sum out", "leaves", "cells"])
 
 
@@ -110,25 +112,12 @@ def _any_row(net: Network, observed: str | Iterable[str]) -> Data:
     return Data(1, {variable.name: np.zeros_like(variable.missing(1)) for variable in variables})
 
 
-def _cells(net: Network, names: Iterable[str]) -> int:
-    return math.prod(net.variable(name).size for name in names)
-
-
 def _steps(batch: Batch) -> list[tuple[str, tuple[str, ...]]]:
     """Name each step's node and the scope of its message."""
     batch.check_size()
-    # The same elimination, on factors that have a scope and no table.
-    factors, nothing = [Factor(scope, np.empty(0)) for scope in batch.scopes.values()], np.empty(0)
-    steps = eliminate(
-        factors,
-        list(batch.plan.cells),
-        batch.targets,
-        remove=lambda product: Factor(product.scope[1:], nothing),
-        multiply=lambda _, scope: Factor(scope, nothing),
-    )[1]
-    return [
-        (product.scope[0], _in_order(batch.net, {*message.scope})) for product, message in steps
-    ]
+    ranks = {name: step for step, name in enumerate(batch.plan.cells)}
+    steps = min_fill(batch.scopes.values(), batch.hidden, batch.targets, ranks)
+    return [(name, _in_order(batch.net, around)) for name, around in steps]
 
 
 def _in_order(net: Network, names: set[str]) -> tuple[str, ...]:

@@ -80,7 +80,7 @@ def _joint(net: Network, data: Data, names: Sequence[str]) -> Any:
             f"Ask about {listing(names)} one at a time. There is a joint answer only for discrete "
             "nodes, or only for linear-Gaussian ones."
         )
-    return Batch(net, data, wanted=names, jointly=names).distribution(names)
+    return Batch(net, data, wanted=names, jointly=True).distribution(names)
 
 
 def marginals(

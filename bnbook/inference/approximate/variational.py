@@ -12,7 +12,7 @@ from bnbook.inference.answers import labelled
 from bnbook.inference.approximate.factor_graph import UNDECIDED, FactorGraph
 from bnbook.inference.approximate.proposals import read_whole
 from bnbook.inference.approximate.results import Beliefs, verdict
-from bnbook.inference.factors import Factor, marginal, multiply
+from bnbook.inference.factors import Factor, multiply, onto
 from bnbook.network import Network
 from bnbook.types import Floats, Seed
 
@@ -87,4 +87,4 @@ def _expected_log(factor: Factor, q: Mapping[str, Floats], held: tuple[str, ...]
     terms = np.exp(log_weights) * np.where(logs > -np.inf, logs, 0)
     # 0 log 0 is 0, but a weight that has only underflowed still counts.
     terms[(logs == -np.inf) & (log_weights > -np.inf)] = -np.inf
-    return marginal(Factor(factor.scope, terms), held)
+    return onto(Factor(factor.scope, terms), held)
