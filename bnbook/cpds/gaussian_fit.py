@@ -6,7 +6,7 @@ from bnbook.arrays import diagonal, sums_of_squares
 from bnbook.priors import LaplacePrior, WeightPrior
 from bnbook.solvers.lasso import lasso_on_rows
 from bnbook.solvers.least_squares import least_squares
-from bnbook.statistics.moments import Moments, as_units, between_cells
+from bnbook.statistics.moments import Moments, as_units
 from bnbook.types import Floats, Ints
 
 
@@ -66,7 +66,7 @@ def with_unseen_pooled(cells: Moments) -> Moments:
     """Give each cell that has no rows the moments of all the rows."""
     if cells.weight.all():
         return cells
-    pooled, unseen = cells.pooled(), (cells.weight == 0).astype(float)
+    pooled, unseen = cells.pooled().shortened(), (cells.weight == 0).astype(float)
     shared = (pooled.weight, pooled.mean, pooled.root, pooled.rest)
     return cells + Moments(*(np.multiply.outer(unseen, array) for array in shared))
 
@@ -85,5 +85,5 @@ def rows_about(cells: Moments, offsets: Floats | None) -> Floats:
 
 def column_units(cells: Moments, d: int) -> Floats:
     """Return what each column's floor is a share of: its variance over all cells, or a stand-in."""
-    total, mean, between = between_cells(cells.weight, cells.mean[:, -d:])
-    return as_units(mean, (cells.squares[:, -d:].sum(axis=0) + sums_of_squares(between)) / total)
+    pooled = cells.pooled()
+    return as_units(pooled.mean, pooled.squares / pooled.weight)[-d:]

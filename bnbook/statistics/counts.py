@@ -10,9 +10,6 @@ from bnbook.statistics.base import ByCell
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family
 
-# A tally waits on itself when many rows share a few cells. Sorting them is then quicker.
-FEW_CELLS, MANY_ROWS = 128, 10_000
-
 
 @dataclass(frozen=True, eq=False)
 class Counts(ByCell):
@@ -23,10 +20,5 @@ class Counts(ByCell):
     @classmethod
     def of(cls, family: Family, data: Data) -> Self:
         """Count complete rows."""
-        cells, size = data.cells(family.members), math.prod(family.shape)
-        if data.weights is None and size <= FEW_CELLS and data.n > MANY_ROWS:
-            ordered = np.sort(cells.astype(np.int32))
-            counts = np.diff(ordered.searchsorted(np.arange(size + 1, dtype=np.int32)))
-        else:
-            counts = np.bincount(cells, data.weights, size)
+        counts = np.bincount(data.cells(family.members), data.weights, math.prod(family.shape))
         return cls(frozen(counts.reshape(family.shape)))

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 from typing import Self
 
 import numpy as np
@@ -12,18 +10,10 @@ import numpy as np
 from bnbook.arrays import diagonal, sums_of_squares
 from bnbook.errors import check_size
 from bnbook.statistics.base import ByCell
-from bnbook.statistics.roots import (
-    by_cholesky,
-    by_eigenvectors,
-    by_qr,
-    shifted,
-    shifted_gram,
-    shortened,
-)
+from bnbook.statistics.roots import by_cholesky, by_qr, shortened
 from bnbook.types import Floats, Ints
 
 ARRAYS = ("weight", "mean", "root", "rest")
-MANY_ROWS = 5000  # on fewer, QR is too quick to be worth avoiding
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +58,25 @@ class Moments(ByCell):
         (cells, rows), and each row counts in every cell.
         """
         blocks = [block for block in blocks if block.shape[1]]
-        count, width = math.prod(shape), sum(block.shape[1] for block in blocks)
         weights = np.atleast_2d(np.ones(len(blocks[0])) if weights is None else weights)
-        with np.errstate(invalid="ignore", over="ignore"):
-            parts = {
-                cell: _summarise([block[rows] for block in blocks], weights[:, rows], width - loose)
-                for cell, rows in rows_by_cell(cells, count)
-            }
-        height = max((part.root.shape[1] for part in parts.values()), default=0)
+        count, width = math.prod(shape), sum(block.shape[1] for block in blocks)
+        kept = width - loose
+        groups = [(cell, rows, weights[:, rows]) for cell, rows in rows_by_cell(cells, count)]
+        height = min(kept, max([0] + [own.shape[1] - 1 for _, _, own in groups]))
         remedy = "Use fewer discrete parents, additive=True, or diagonal noise."
         check_size((count - 1) * (height + 1) * width, "The scatter of every cell", remedy)
         arrays = [np.zeros((count, *own)) for own in [(), (width,), (height, width), (loose,)]]
         weight, mean, root, rest = arrays
-        for cell, part in parts.items():
-            own = slice(cell, cell + len(weights))
-            weight[own], mean[own], rest[own] = part.weight, part.mean, part.rest
-            root[own, : part.root.shape[1]] = part.root
+        with np.errstate(invalid="ignore", over="ignore"):
+            for first, rows, own in groups:
+                columns, states = [block[rows] for block in blocks], slice(first, first + len(own))
+                weight[states] = own.sum(axis=1)
+                done = weight[states] == 0
+                if own.shape[1] > kept + 1:  # fewer rows are shorter than their Gram matrix
+                    mean[states], root[states], rest[states], done = by_cholesky(columns, own, kept)
+                for cell in first + np.flatnonzero(~done):
+                    mean[cell], short, rest[cell] = by_qr(columns, own[cell - first], kept)
+                    root[cell, : len(short)] = short
         if not math.isfinite(np.vdot(root, root) + mean.sum() + rest.sum()):
             raise ValueError(f"{what} hold NaN, infinity, or numbers too large to square.")
         return cls(*(array.reshape(shape + array.shape[1:]) for array in arrays))
@@ -112,15 +105,21 @@ class Moments(ByCell):
         `rows` has shape (cells, r, columns). This is how EM adds posterior covariances.
         """
         rows = rows.reshape(self.weight.shape + rows.shape[-2:])
-        root, rest = shortened(np.concatenate([self.root, rows], axis=-2), self._kept)
+        return replace(self, root=np.concatenate([self.root, rows], axis=-2)).shortened()
+
+    def shortened(self) -> Self:
+        """Return the same moments with a root that is no taller than it is wide."""
+        root, rest = shortened(self.root, self._kept)
         return replace(self, root=root, rest=self.rest + rest)
 
     def pooled(self) -> "Moments":
-        """Merge all the cells into one."""
+        """Merge all the cells into one: its scatter is that within them plus that between them."""
         cells = self.flat()
-        weight, mean, between = between_cells(cells.weight, cells.mean)
-        root, rest = shortened(np.vstack([*cells.root, between]), self._kept)
-        return Moments(weight, mean, root, cells.rest.sum(axis=0) + rest)
+        weight = cells.weight.sum()
+        heaviest = cells.mean[cells.weight.argmax()]
+        mean = heaviest + cells.weight @ (cells.mean - heaviest) / (weight or 1)
+        between = np.sqrt(cells.weight)[:, None] * (cells.mean - mean)
+        return Moments(weight, mean, np.vstack([*cells.root, between]), cells.rest.sum(axis=0))
 
     def flat(self) -> "Moments":
         """Merge the leading axes into one."""
@@ -136,42 +135,6 @@ class Moments(ByCell):
         between = np.sqrt(self.weight[..., None] * share) * gap
         both = replace(self, weight=weight, mean=mean, rest=self.rest + other.rest)
         return both.with_scatter(np.concatenate([other.root, between[..., None, :]], axis=-2))
-
-
-def _summarise(blocks: Sequence[Floats], weights: Floats, kept: int) -> Moments:
-    """Summarise the rows under each row of weights: by the Gram matrix if safe, and else by QR."""
-
-    def heaviest_row(own: Floats) -> Floats:
-        # Measured from an actual row, an offset cancels and a constant column is exactly zero.
-        return np.concatenate([block[own.argmax()] for block in blocks], dtype=float)
-
-    (k, n), weight = weights.shape, weights.sum(axis=1)
-    if n > kept + 1:
-        origin = heaviest_row(weights[0])
-        totals, products, squares = shifted_gram(blocks, origin, weights, kept)
-        mean, root, rest, safe = by_cholesky(weight, totals, products, squares)
-        if k == 1 and n > MANY_ROWS and not (safe[0] or rest.size) and np.isfinite(products).all():
-            pieces = shifted(blocks, origin, least=256)
-            if (short := by_eigenvectors(pieces, weights[0], mean[0], products[0])) is not None:
-                root[0], safe[0] = short, True
-        mean += origin * (weight > 0)[:, None]
-    else:  # so few rows are their own root, and a Gram matrix would be larger
-        width, safe = sum(block.shape[1] for block in blocks), weight == 0
-        mean, rest = np.zeros((k, width)), np.zeros((k, width - kept))
-        root = np.zeros((k, max(n - 1, 0), width))
-    for state in np.flatnonzero(~safe):
-        own, origin = weights[state], heaviest_row(weights[state])
-        pieces = shifted(blocks, origin, least=32 * kept + 64)
-        found = reduce(add, (Moments(own[i].sum(), *by_qr(z, own[i], kept)) for i, z in pieces))
-        mean[state], root[state], rest[state] = origin + found.mean, found.root, found.rest
-    return Moments(weight, mean, root, rest)
-
-
-def between_cells(weights: Floats, means: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the total weight, the overall mean, and a root of the scatter of the cells' means."""
-    total, heaviest = weights.sum(), means[weights.argmax()]
-    mean = heaviest + weights @ (means - heaviest) / (total or 1)
-    return np.asarray(total), mean, np.sqrt(weights)[:, None] * (means - mean)
 
 
 def as_units(mean: Floats, variance: Floats) -> Floats:

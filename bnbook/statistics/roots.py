@@ -1,18 +1,17 @@
 """Square roots of a scatter matrix: short matrices R with R'R equal to it.
 
-A root comes quickly from the Gram matrix, by Cholesky or by its eigenvectors, or accurately from
-the rows, by QR.
+A root comes quickly from the Gram matrix, or by QR from the rows where that is ill-conditioned.
 Only the first `kept` columns need their products with every column. Of the others, the root
 holds what the first explain, and `rest` the sum of squares that remains.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bnbook.arrays import diagonal, exceeds, sums_of_squares
 from bnbook.chunks import chunks
-from bnbook.solvers.least_squares import ROUNDING, SAFE_EIGENVALUE
+from bnbook.solvers.least_squares import SAFE_EIGENVALUE
 from bnbook.types import Flags, Floats
 
 # NumPy is slow along a short last axis, so rows narrower than this are stored by column.
@@ -29,12 +28,17 @@ def shifted(blocks: Sequence[Floats], origin: Floats, least: int) -> Iterator[tu
         yield rows, z
 
 
+def heaviest_row(blocks: Sequence[Floats], weights: Floats) -> Floats:
+    """Choose an origin. From an actual row, an offset cancels and a constant is exactly zero."""
+    return np.concatenate([block[weights.argmax()] for block in blocks], dtype=float)
+
+
 def pair_products(z: Floats) -> Floats:
-    """Multiply each pair of columns, in the order of `np.triu_indices`: shape (pairs, rows)."""
-    width, start = z.shape[1], 0
-    products = np.empty((width * (width + 1) // 2, len(z)))
+    """Multiply each pair of columns, in the order of `np.tril_indices`: shape (pairs, rows)."""
+    products = np.empty((z.shape[1] * (z.shape[1] + 1) // 2, len(z)))
     for i, column in enumerate(z.T):
-        np.multiply(column, z.T[i:], out=products[start : (start := start + width - i)])
+        earlier = i * (i + 1) // 2
+        np.multiply(column, z.T[: i + 1], out=products[earlier : earlier + i + 1])
     return products
 
 
@@ -50,68 +54,65 @@ def shifted_gram(
 
     Each row of `weights` gives its own sums, so that all the states of a mixture share one pass.
     """
-    k, width = len(weights), len(origin)
-    totals, products = np.zeros((k, width)), np.zeros((k, kept, width))
-    squares, unweighted = np.zeros((k, width - kept)), (weights == 1).all()
+    states, width = len(weights), len(origin)
+    totals = np.zeros((states, width))
+    products = np.zeros((states, kept, width))
+    squares = np.zeros((states, width - kept))
     for rows, z in shifted(blocks, origin, least=8 * kept + 16):
         totals += weights[:, rows] @ z
         squares += weights[:, rows] @ np.square(z[:, kept:])
-        if kept == width and has_few_pairs(width, k):
-            i, j = np.triu_indices(width)
+        if kept == width and has_few_pairs(width, states):
+            i, j = np.nonzero(np.tri(width))
             products[:, i, j] += weights[:, rows] @ pair_products(z).T
             products[:, j, i] = products[:, i, j]
         elif kept:
             for state, own in enumerate(weights[:, rows, None]):
-                scaled = z if unweighted else z * np.sqrt(own)
+                scaled = z if own.min() == 1 == own.max() else z * np.sqrt(own)
                 products[state] += scaled[:, :kept].T @ scaled
     return totals, products, squares
 
 
 def by_cholesky(
-    weight: Floats, totals: Floats, products: Floats, squares: Floats
+    blocks: Sequence[Floats], weights: Floats, kept: int
 ) -> tuple[Floats, Floats, Floats, Flags]:
     """Return each state's mean, root and rest, and whether so few digits cancel that it is safe."""
-    kept, mean = products.shape[1], totals / np.where(weight > 0, weight, 1)[:, None]
+    origin = heaviest_row(blocks, weights[0])
+    totals, products, squares = shifted_gram(blocks, origin, weights, kept)
+    weight = weights.sum(axis=1, keepdims=True)
+    mean = totals / np.where(weight > 0, weight, 1)
     centred = products - totals[:, :kept, None] * mean[:, None]
-    scatter, cross, sizes = centred[..., :kept], centred[..., kept:], diagonal(products[..., :kept])
+    scatter, cross = centred[..., :kept], centred[..., kept:]
+
+    sizes = diagonal(products[..., :kept])
     diagonal(scatter)[...] += sizes == 0  # a constant column does no harm
-    safe = np.full(len(weight), exceeds(scatter, SAFE_EIGENVALUE * sizes))
+    safe = np.full(len(weights), exceeds(scatter, SAFE_EIGENVALUE * sizes))
     if not safe.all():
         safe[:] = list(map(exceeds, scatter, SAFE_EIGENVALUE * sizes))
         scatter[~safe] = np.eye(kept)
+
     lower = np.linalg.cholesky(scatter)
     explained = np.linalg.solve(lower, cross) if cross.size else cross
     root = np.concatenate([lower.mT * (sizes > 0)[:, None], explained], axis=2)
     rest = squares - (totals * mean)[:, kept:] - sums_of_squares(explained)
-    return mean, root, rest, safe & (rest >= SAFE_EIGENVALUE * squares).all(axis=1)
+    safe &= (rest >= SAFE_EIGENVALUE * squares).all(axis=1)
+    return mean + origin * (weight > 0), root, rest, safe
 
 
-def by_eigenvectors(
-    pieces: Iterable[tuple[slice, Floats]], weights: Floats, mean: Floats, products: Floats
-) -> Floats | None:
-    """Return a root from the Gram matrix, if the rows do not vary at all where it is unsafe.
-
-    That is so for columns that depend on each other exactly, as the indicators of all states do.
-    """
-    sizes = np.sqrt(diagonal(products))
-    scale = np.where(sizes > 0, sizes, 1)[:, None]
-    scatter = products - weights.sum() * np.outer(mean, mean)
-    values, vectors = np.linalg.eigh(scatter / scale / scale.T)
-    safe = values > SAFE_EIGENVALUE
-    unsafe = vectors[:, ~safe] / scale
-    squares = sum(weights[rows] @ np.square(z @ unsafe) for rows, z in pieces)
-    root = np.sqrt(values * safe)[:, None] * vectors.T * sizes
-    return root if np.all(squares < (ROUNDING / 4) ** 2) else None
-
-
-def by_qr(z: Floats, weights: Floats, kept: int) -> tuple[Floats, Floats, Floats]:
-    """Return the mean, root and rest of weighted rows."""
-    total = weights.sum() or 1
-    mean, share = weights @ z / total, np.sqrt(weights[0] / total)
-    # Centring leaves n - 1 independent rows. A reflection gets them, with no row of mere rounding.
-    centred = z[1:] - (mean + share * z[0]) / (1 + share)
-    centred *= np.sqrt(weights[1:, None])
-    return mean, *shortened(centred, kept)
+def by_qr(blocks: Sequence[Floats], weights: Floats, kept: int) -> tuple[Floats, Floats, Floats]:
+    """Return the mean, root and rest of weighted rows, with no digits lost to squaring."""
+    origin = heaviest_row(blocks, weights)
+    shares = weights / weights.sum()
+    mean = sum(shares[rows] @ z for rows, z in shifted(blocks, origin, least=64))
+    # Centring leaves n - 1 independent rows. A Householder reflection gives them, as all but the
+    # heaviest row less this centre, so that no row of mere rounding is left over.
+    centre = mean / (1 + np.sqrt(shares.max()))
+    counts = np.arange(len(weights)) != weights.argmax()
+    root, rest = np.empty((0, len(origin))), np.zeros(len(origin) - kept)
+    for rows, z in shifted(blocks, origin, least=32 * kept + 64):
+        centred = (z - centre) * np.sqrt(weights[rows, None])
+        root, more = shortened(np.vstack([root, centred[counts[rows]]]), kept)
+        rest += more
+    return origin + mean, root, rest
 
 
 def shortened(rows: Floats, kept: int) -> tuple[Floats, Floats]:
