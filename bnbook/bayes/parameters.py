@@ -10,7 +10,6 @@ import pandas as pd
 from bnbook.alignment import axis
 from bnbook.arrays import diagonal
 from bnbook.cpds import CPD, LinearGaussian, Poisson, Table
-from bnbook.cpds.bases import additive_feature_names
 from bnbook.cpds.predictor import LinearPredictor
 from bnbook.labels import state_index
 from bnbook.priors.shapes import Axes, Form
@@ -53,5 +52,5 @@ def _axes(cpd: Any) -> Mapping[str, Axes]:
     if not isinstance(cpd, LinearPredictor):
         return {}
     outputs = (axis("", cpd.states[-np.size(cpd.intercept) :]),) if cpd.states else ()
-    features = axis("feature", additive_feature_names(cpd.basis, cpd.family))
+    features = axis("feature", cpd.feature_names)
     return {"weights": (*outputs, features), "intercept": outputs}

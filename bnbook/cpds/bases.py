@@ -12,8 +12,7 @@ import pandas as pd
 from bnbook.cpds.declarations import as_parameter
 from bnbook.errors import check_count, check_size
 from bnbook.priors.base import check_positive
-from bnbook.types import Array, Flags, Floats
-from bnbook.variables import Data, Family, Variable
+from bnbook.types import Floats
 
 Basis: TypeAlias = Callable[[Floats], Floats]
 
@@ -94,72 +93,8 @@ class RadialBasis:
         return np.asarray(np.exp(cdist(x, centres, "sqeuclidean") / (-2 * self.width**2)))
 
 
-def expand(basis: Basis | None, x: Floats) -> Floats:
-    """Apply a basis, if there is one, and check what it returns."""
-    if basis is None or not x.shape[1]:
-        return x
-    with np.errstate(all="ignore"):
-        features = np.asarray(basis(x), dtype=float)
-    if features.ndim != 2 or len(features) != len(x):
-        raise ValueError(
-            f"A basis must map inputs of shape {x.shape} to (rows, features), not {features.shape}."
-        )
-    if not np.isfinite(features).all():
-        raise ValueError(f"The basis {basis!r} gives NaN or infinity for some inputs.")
-    return features
-
-
-def count_features(basis: Basis | None, family: Family) -> int:
-    """Count the features that a basis makes of a family's continuous parents."""
-    inputs = sum(parent.size for parent in family.parents if not parent.discrete)
-    if basis is None or not inputs:
-        return inputs
-    with np.errstate(all="ignore"):
-        shape = np.shape(basis(np.ones((1, inputs))))
-    if len(shape) != 2:
-        raise ValueError(f"The basis of {family.describe()} must return (rows, features).")
-    return int(shape[1])
-
-
-def count_indicators(family: Family) -> int:
-    """Count the states of a family's discrete parents, leaving out the first of each."""
-    return sum(max(size - 1, 0) for size in family.parent_shape)
-
-
 def as_basis(basis: Basis | None) -> Basis | None:
     """Check a CPD's `basis`."""
     if basis is not None and not callable(basis):
         raise ValueError(f"basis must be a function, such as bn.Polynomial(3), not {basis!r}.")
     return basis
-
-
-def _indicators(parent: Variable, data: Data) -> Flags:
-    """Mark each state of a discrete parent but its first: shape (rows, states - 1)."""
-    what = f"The set of indicators for {parent.name!r}"
-    check_size(data.n * (parent.size - 1), what, "Merge some of its states.")
-    return np.asarray(data.of(parent)[:, None] == np.arange(1, parent.size))
-
-
-def additive_features(basis: Basis | None, family: Family, data: Data) -> Floats:
-    """Return the features of all the parents, shape (rows, features).
-
-    They follow the order of the parents: the columns of a continuous one, and the indicators of a
-    discrete one. The features of a basis come first, in place of the continuous parents.
-    """
-    blocks: list[Array] = [] if basis is None else [expand(basis, data.numbers(family.parents))]
-    for parent in family.parents:
-        if parent.discrete or basis is None:
-            blocks.append(_indicators(parent, data) if parent.discrete else data.of(parent))
-    joined = blocks[0] if len(blocks) == 1 else np.hstack([np.empty((data.n, 0)), *blocks])
-    return np.asarray(joined, float)
-
-
-def additive_feature_names(basis: Basis | None, family: Family) -> list[str]:
-    """Label the columns of `additive_features`."""
-    names = [] if basis is None else [f"φ{i + 1}" for i in range(count_features(basis, family))]
-    for parent in family.parents:
-        if parent.discrete:
-            names += [f"{parent.name} = {state}" for state in list(parent.codes)[1:]]
-        elif basis is None:
-            names += parent.columns
-    return names

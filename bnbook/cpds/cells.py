@@ -5,9 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bnbook.errors import listing
 from bnbook.labels import state_index
 from bnbook.types import Array, Flags, Floats
-from bnbook.variables import Family
+from bnbook.variables import Family, Variable
+
+
+def discrete_parents(family: Family, what: str, remedy: str = "") -> tuple[Variable, ...]:
+    """Return the parents of a CPD that takes no continuous ones."""
+    if continuous := [parent.name for parent in family.parents if not parent.discrete]:
+        raise ValueError(f"{what} cannot have the continuous parent {listing(continuous)}.{remedy}")
+    return family.parents
 
 
 def empty_cells(weight: Array) -> list[tuple[int, ...]]:

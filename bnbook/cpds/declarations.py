@@ -10,7 +10,7 @@ import numpy as np
 from bnbook.alignment import Labelled, has_labels
 from bnbook.errors import listing, unknown
 from bnbook.labels import as_state
-from bnbook.types import Floats, State, frozen
+from bnbook.types import State, frozen
 from bnbook.variables import Family, Variable
 
 
@@ -66,25 +66,22 @@ def as_parameter(name: str, values: object) -> Any:
         raise ValueError(f"{name} must be numbers, in rows of equal length: {error}") from None
 
 
-def shaped(
-    name: str,
-    values: Floats | Labelled,
-    lead: tuple[int, ...],
-    own: tuple[int, ...],
-    family: Family,
-    axes: Sequence[Variable] = (),
-) -> Floats:
-    """Give a parameter its full shape: `lead` for the discrete parents, then its `own` axes.
+def shaped(name: str, values: object, axes: Sequence[Variable], family: Family) -> Any:
+    """Give a parameter its full shape, unless it is None. Any labels are matched to the `axes`.
 
-    It may leave out axes of length one, or all the leading ones, or be a single number.
-    Labels are matched to the parents' states and to `axes`, which describe the own axes.
+    Axes that are discrete parents lead. A parameter may leave out all of those, or any axes of
+    length one, or be a single number.
     """
-    what, full = f"{name} of {family.describe()}", lead + own
+    if values is None:
+        return None
+    what = f"{name} of {family.describe()}"
+    full = tuple(each.size for each in axes)
+    lead = tuple(each.size for each in axes if each in family.parents)
+    own = full[len(lead) :]
     if 0 in lead:
         raise ValueError(f"The {what} cannot be given until its parents' states are declared.")
-    if isinstance(values, Labelled) and len(axes) == len(own):
-        parents = [parent for parent in family.parents if parent.discrete and lead]
-        values = values.aligned(f"the {what}", [*parents, *axes])
+    if isinstance(values, Labelled):
+        values = values.aligned(f"the {what}", axes)
     array = np.asarray(values)
     clash = any(size not in (1, needed) for size, needed in zip(array.shape, full, strict=False))
     if _long_axes(array.shape) == _long_axes(full):

@@ -85,10 +85,22 @@ def _expansion(W: Floats, means: Floats) -> tuple[Floats, Floats] | None:
         return (means * W**2, W**2) if np.square(means * W).sum(axis=1).max() < FARTHEST else None
     if not has_few_pairs(means.shape[1], len(W)):
         return None
-    P, (i, j) = W @ W.mT, np.triu_indices(means.shape[1])
+    P, (i, j) = W @ W.mT, np.nonzero(np.tri(means.shape[1]))
     expected_squares = means**2 + np.square(np.linalg.inv(W)).sum(axis=1)  # of z, in each cell
     accurate = np.vecdot(diagonal(P), expected_squares).max() < FARTHEST
-    return (np.matvec(P, means), P[:, i, j] * np.where(i < j, 2, 1)) if accurate else None
+    return (np.matvec(P, means), P[:, i, j] * np.where(i != j, 2, 1)) if accurate else None
+
+
+def check_variance(variance: Floats, where: str) -> None:
+    """Refuse one cell's variance, variances or covariance matrix, if no noise could have it."""
+    own = diagonal(variance) if variance.ndim == 2 else variance
+    if (own <= 0).any():
+        raise ValueError(f"The variance of {where} must be positive, not {own.min():g}.")
+    if variance.ndim == 2:
+        symmetric = np.abs(variance - variance.T) <= 1e-8 * np.outer(np.sqrt(own), np.sqrt(own))
+        if not (symmetric.all() and exceeds(variance, 0.0)):
+            fault = "positive definite" if symmetric.all() else "symmetric"
+            raise ValueError(f"The variance of {where} must be {fault}.")
 
 
 def noise_floor(mean: Floats, variances: Floats, spherical: bool) -> Floats:

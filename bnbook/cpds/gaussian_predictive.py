@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bnbook.alignment import axis
 from bnbook.cpds.base import ContinuousCPD
 from bnbook.cpds.declarations import as_parameter, shaped
 from bnbook.cpds.gaussian_fit import rows_about
@@ -56,11 +57,10 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
         k = p if self.axes is None else len(np.atleast_2d(self.axes))
         shapes = {"weights": (p,), "intercept": (), "variance": (), "centre": (p,)}
         shapes |= {"covariance": (k, k), "axes": (k, p)}
-        given = {
-            name: shaped(name, as_parameter(name, getattr(self, name)), (), own, family)
-            for name, own in shapes.items()
-            if getattr(self, name) is not None
-        }
+        given = {}
+        for name, own in shapes.items():
+            axes = [axis("column", range(size)) for size in own]
+            given[name] = shaped(name, as_parameter(name, getattr(self, name)), axes, family)
         return self.replace(family=family, **given)
 
     @property

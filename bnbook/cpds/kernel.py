@@ -83,14 +83,15 @@ class Kernel(ContinuousCPD):
             cpd = cpd.replace(bandwidth=cpd._widths(self.bandwidth))
         if self.points is None:
             return cpd
-        n = max(len(np.atleast_1d(self.points)), 1)
-        points = shaped("points", self.points, (), (n, len(shape) + len(cpd._labels)), family)
+        rows = axis("row", range(max(len(np.atleast_1d(self.points)), 1)))
+        columns = axis("column", range(len(shape) + len(cpd._labels)))
+        points = shaped("points", self.points, [rows, columns], family)
         codes = points[:, : len(shape)]
         if ((codes < 0) | (codes >= shape) | (codes % 1 > 0)).any():
             raise ValueError(f"The points of {family.describe()} name a state that does not exist.")
-        weights = np.ones(n) if self.weights is None else self.weights
+        weights = 1.0 if self.weights is None else self.weights
         check_positive("weights", weights)
-        return cpd.replace(points=points, weights=shaped("weights", weights, (), (n,), family))
+        return cpd.replace(points=points, weights=shaped("weights", weights, [rows], family))
 
     @property
     def _labels(self) -> list[str]:
@@ -98,8 +99,8 @@ class Kernel(ContinuousCPD):
         return [name for v in self.family.members if not v.discrete for name in v.columns]
 
     def _widths(self, bandwidth: Parameter) -> Floats:
-        given, axes = as_parameter("bandwidth", bandwidth), [axis("column", self._labels)]
-        widths = shaped("bandwidth", given, (), (len(self._labels),), self.family, axes)
+        given = as_parameter("bandwidth", bandwidth)
+        widths: Floats = shaped("bandwidth", given, [axis("column", self._labels)], self.family)
         check_positive("bandwidth", widths)
         return widths
 

@@ -6,25 +6,31 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from bnbook.cpds.bases import Basis, additive_features, as_basis, count_features
+from bnbook.alignment import axis
+from bnbook.arrays import diagonal
+from bnbook.cpds.base import ContinuousCPD
+from bnbook.cpds.bases import Basis, as_basis
 from bnbook.cpds.cells import empty_cells, unseen_states
-from bnbook.cpds.declarations import as_fixed, as_parameter
+from bnbook.cpds.declarations import as_fixed, as_parameter, shaped
 from bnbook.cpds.gaussian_fit import Regression, column_units
-from bnbook.cpds.gaussian_noise import Noise, above_floor
-from bnbook.cpds.gaussian_parameters import GaussianParameters
+from bnbook.cpds.gaussian_noise import Noise, above_floor, check_variance
+from bnbook.cpds.linear import LinearCPD
 from bnbook.errors import check_size, listing, unknown
+from bnbook.labels import state_index
 from bnbook.priors import GaussianPrior, LaplacePrior, NormalPrior, WeightPrior
+from bnbook.priors.shapes import Form, sizes
 from bnbook.statistics import Statistic
 from bnbook.statistics.additive import AdditiveMoments
 from bnbook.statistics.moments import Moments, rows_by_cell
 from bnbook.types import Flags, Floats, Ints, Parameter, frozen
-from bnbook.variables import Data, Variable
+from bnbook.variables import Data, Family, Variable
 
 NOISES = ("full", "tied", "diagonal", "spherical")
 
 
-class LinearGaussian(GaussianParameters):
+class LinearGaussian(LinearCPD, ContinuousCPD):
     """node = intercept[c] + weights[c] @ basis(continuous parents) + noise.
 
     The cell c is the joint state of the discrete parents. Each parameter leads with an axis for
@@ -79,9 +85,13 @@ class LinearGaussian(GaussianParameters):
     sd                         315.0
     """
 
+    parameter_names = ("weights", "intercept", "variance")
     prior_types = (GaussianPrior, LaplacePrior, NormalPrior)
     floored: Flags | None = None
     n_iter: Any = 1  # for each column, the sweeps of the last fit under a Laplace prior
+    _form: Form
+    _count: int  # of the cells
+    _d: int  # the number of columns
 
     def __init__(
         self,
@@ -107,6 +117,26 @@ class LinearGaussian(GaussianParameters):
         if noise not in NOISES:
             raise unknown("noise", noise, NOISES)
 
+    def attached(self, family: Family) -> Self:
+        """Check the parameters, and give them their full shapes."""
+        cpd = self.replace(family=family)
+        form, node = Form.of(cpd), family.node
+        count = math.prod(sizes(form.cells))
+        numbers = count * node.size * (form.features[0].size + 1)
+        remedy = "Give it fewer parents, or additive=True."
+        check_size(numbers, f"The Gaussian node {family.describe()}", remedy)
+        if len(form.noise_columns) == 2 and getattr(self.variance, "ndim", None) == 0:
+            matrix = np.diag(np.full(node.size, self.variance))  # a number s stands for s I
+            cpd = cpd.replace(variance=np.broadcast_to(matrix, sizes(form.axes.variance)))
+        cpd = cpd._with_axes(form.axes._asdict())
+        for cell in np.ndindex(sizes(form.noise_cells)) if cpd.variance is not None else ():
+            check_variance(cpd.variance[cell], family.describe(cell))
+        columns = [axis(node.name, node.columns)]
+        extra = shaped("extra_variance", self.extra_variance, columns, family)
+        if extra is not None and extra.min() < 0:
+            raise ValueError(f"The extra_variance of {family.describe()} must not be negative.")
+        return cpd.replace(extra_variance=extra, _form=form, _count=count, _d=node.size)
+
     def replace(self, **changes: object) -> Self:
         """Return a copy with some attributes changed, and nothing kept of an old variance.
 
@@ -121,15 +151,76 @@ class LinearGaussian(GaussianParameters):
                 vars(twin).pop(name, None)
         return twin
 
+    @property
+    def cell_parents(self) -> tuple[Variable, ...]:
+        """The discrete parents whose joint states are the cells: none, if the node is additive."""
+        return () if self.additive else tuple(p for p in self.family.parents if p.discrete)
+
+    @property
+    def regressors(self) -> list[Variable]:
+        """The continuous parents and then, if the node is additive, the discrete ones."""
+        parents = [p for p in self.family.parents if self.additive or not p.discrete]
+        return sorted(parents, key=lambda parent: parent.discrete)
+
+    @property
+    def _correlated(self) -> bool:
+        """Whether the noise needs a matrix."""
+        return self._d > 1 and self.noise in ("full", "tied")
+
+    @property
+    def _free_weights(self) -> bool:
+        return self.n_features > 0 and "weights" not in self.fixed
+
+    @property
+    def parameter_symbols(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The labels of the parameters that are free."""
+        line = "w" if self.n_features else "μ"
+        spread = "Σ" if self._form.noise_columns else "σ²"
+        free = {line: self._free_weights or "intercept" not in self.fixed}
+        free[spread] = "variance" not in self.fixed
+        return tuple(symbol for symbol in free if free[symbol])
+
+    @property
+    def n_parameters(self) -> int:
+        """Count what is not fixed. A symmetric matrix has d (d + 1) / 2 free entries."""
+        counts = {name: math.prod(sizes(axes)) for name, axes in self._form.axes._asdict().items()}
+        if self._correlated:
+            counts["variance"] = counts["variance"] // self._d * (self._d + 1) // 2
+        return sum(count for name, count in counts.items() if name not in self.fixed)
+
+    @property
+    def slopes(self) -> Floats:
+        """The weights as (cells, d, p)."""
+        return np.asarray(self.weights).reshape(self._count, self._d, self.n_features)
+
+    @property
+    def offsets(self) -> Floats:
+        """The intercept as (cells, d)."""
+        return np.asarray(self.intercept).reshape(self._count, self._d)
+
+    @property
+    def variances(self) -> Floats:
+        """The diagonal of the noise's covariance, as (cells, d)."""
+        if self._correlated:
+            return diagonal(self.covariances)
+        by_cell = np.reshape(self.variance, (-1, self._d if self._form.noise_columns else 1))
+        return np.full((self._count, self._d), by_cell)
+
+    @property
+    def covariances(self) -> Floats:
+        """The noise's covariance, as (cells, d, d)."""
+        shape = (self._count, self._d, self._d)
+        if self._correlated:
+            return np.broadcast_to(np.reshape(self.variance, (-1, self._d, self._d)), shape)
+        what = f"The covariance of {self.family.describe()}"
+        check_size(math.prod(shape), what, "Ask about fewer columns.")
+        return self.variances[:, :, None] * np.eye(self._d)
+
     @cached_property
     def _noise(self) -> Noise:
-        if self._independent or self._d == 1:
-            return Noise.of(self.variances)
-        return Noise.of(np.asarray(self.variance).reshape(-1, self._d, self._d))
-
-    def features(self, data: Data) -> Floats:
-        """Apply the basis to the continuous parents, and append the indicators if additive."""
-        return additive_features(self.basis, self._regressors, data)
+        if self._correlated:
+            return Noise.of(np.reshape(self.variance, (-1, self._d, self._d)))
+        return Noise.of(self.variances)
 
     def cells(self, data: Data) -> Ints:
         """Return each row's place in `slopes`, `offsets` and `covariances`."""
@@ -163,7 +254,7 @@ class LinearGaussian(GaussianParameters):
         if self.n_features or tuple(hidden) != self.cell_parents:
             return super().log_factor(data, hidden)
         logs = self._noise.log_densities(data.of(self.family.node), self.offsets)
-        return logs.reshape(*self._lead, data.n)
+        return logs.reshape(*sizes(self._form.cells), data.n)
 
     def sample(self, data: Data, rng: np.random.Generator) -> Floats:
         """Add noise to the mean."""
@@ -177,7 +268,7 @@ class LinearGaussian(GaussianParameters):
         found = self._moments_of(data, data.weights, self.cells(data))
         if not self.additive:
             return found
-        first = count_features(self.basis, self.family)
+        first = self.n_features - sum(size - 1 for size in self.family.parent_shape)
         return AdditiveMoments(found.weight, found.mean, found.root, found.rest, first)
 
     def expected_statistics(
@@ -190,9 +281,9 @@ class LinearGaussian(GaussianParameters):
 
     def _moments_of(self, data: Data, weights: Floats | None, cells: Ints | None) -> Moments:
         blocks = [self.features(data), data.of(self.family.node)]
-        loose = self._d if self._independent and self._d > 1 else 0
+        loose = 0 if self._correlated or self._d == 1 else self._d
         what = f"The rows that fit {self.family.describe()}"
-        return Moments.of(blocks, weights, cells, self._lead, loose, what)
+        return Moments.of(blocks, weights, cells, sizes(self._form.cells), loose, what)
 
     def maximise(
         self, statistics: Moments, prior: WeightPrior | NormalPrior | None, rng: np.random.Generator
@@ -200,40 +291,39 @@ class LinearGaussian(GaussianParameters):
         """Fit the line by least squares, and the variance to its residuals."""
         if not statistics.weight.any():
             raise ValueError(f"There are no rows to fit {self.family.describe()}.")
-        if not self._independent:
-            numbers = math.prod(sum(self._shapes["variance"], ()))
-            what = f"The covariance of {self.family.describe()}"
-            check_size(numbers, what, 'Use noise="diagonal".')
+        what = f"The covariance of {self.family.describe()}"
+        check_size(math.prod(sizes(self._form.axes.variance)), what, 'Use noise="diagonal".')
         if isinstance(prior, NormalPrior):
             if not self.n_parameters:
                 return self
-            best = prior.for_node(self).update(statistics).mode()._asdict()
-            return self.replace(**{name: frozen(value) for name, value in best.items()})
-        seen, found = statistics.flat(), dict[str, Any]()
+            return self._with(**prior.for_node(self).update(statistics).mode()._asdict())
+        cpd, cells = self, statistics.flat()
         offsets = self.offsets if "intercept" in self.fixed else None
-        regression = Regression(seen, self._d, offsets, self._acting(prior))
-        if self.n_features and "weights" not in self.fixed:
-            found["weights"], found["n_iter"] = regression.slopes()
-        slopes = found["weights"] if found else self.slopes
-        if offsets is None:
-            found["intercept"] = regression.offsets(slopes)
-        if "variance" not in self.fixed:
-            extra = 0.0 if self.extra_variance is None else self.extra_variance
-            variances = regression.variances(slopes, self.noise, extra)
-            units = column_units(seen, self._d)
-            found["variance"], low, factored = above_floor(variances, units, self.noise)
-            found["floored"] = frozen(np.full((self._count, self._d), low), bool)
-            found |= {"_noise": factored} if factored else {}
-        for name, (lead, own) in self._shapes.items():
-            if name in found:
-                found[name] = frozen(found[name].reshape(lead + own))
-        return self.replace(**found)
+        regression = Regression(cells, self._d, offsets, self._acting(prior))
+        if self._free_weights:
+            slopes, sweeps = regression.slopes()
+            cpd = cpd._with(weights=slopes).replace(n_iter=sweeps)
+        if "intercept" not in self.fixed:
+            cpd = cpd._with(intercept=regression.offsets(cpd.slopes))
+        if "variance" in self.fixed:
+            return cpd
+        extra = 0.0 if self.extra_variance is None else self.extra_variance
+        variances = regression.variances(cpd.slopes, self.noise, extra)
+        variances, low, noise = above_floor(variances, column_units(cells, self._d), self.noise)
+        floored = frozen(np.full((self._count, self._d), low), bool)
+        cpd = cpd._with(variance=variances).replace(floored=floored)
+        return cpd.replace(_noise=noise) if noise else cpd
+
+    def _with(self, **parameters: Floats) -> Self:
+        """Replace some parameters, whose cells may all lie along one axis."""
+        shapes = {name: sizes(getattr(self._form.axes, name)) for name in parameters}
+        return self.replace(**{n: frozen(np.reshape(parameters[n], shapes[n])) for n in shapes})
 
     def _acting(self, prior: WeightPrior | None) -> WeightPrior | None:
         """A prior acts only on weights that are free."""
-        if "weights" in self.fixed or not self.n_features:
+        if not self._free_weights:
             return None
-        if isinstance(prior, LaplacePrior) and not self._independent and self._d > 1:
+        if isinstance(prior, LaplacePrior) and self._correlated:
             raise ValueError(
                 f"A Laplace prior needs the columns of {self.family.describe()} to have "
                 'independent noise. Use noise="diagonal" or "spherical".'
@@ -247,9 +337,9 @@ class LinearGaussian(GaussianParameters):
             return prior.for_node(self).log_density(*parameters) if self.n_parameters else 0.0
         if not self._acting(prior):
             return 0.0
-        if self._independent or self._d == 1:
-            return -float((prior.penalty(self.slopes) / self.variances).sum())
-        return -float(prior.penalty(self.slopes.mT @ self._noise.whitening).sum())
+        if self._correlated:
+            return -float(prior.penalty(self.slopes.mT @ self._noise.whitening).sum())
+        return -float((prior.penalty(self.slopes) / self.variances).sum())
 
     def unseen(self, statistics: Moments) -> list[tuple[int, ...]]:
         """List the cells with no rows. They take the fit to all the rows.
@@ -258,17 +348,29 @@ class LinearGaussian(GaussianParameters):
         """
         if not isinstance(statistics, AdditiveMoments):
             return empty_cells(statistics.weight) if self.n_parameters else []
-        sizes = () if "weights" in self.fixed else self.family.parent_shape
-        return unseen_states([columns[0] for columns in statistics.by_state(sizes)])
+        shape = self.family.parent_shape if self._free_weights else ()
+        return unseen_states([columns[0] for columns in statistics.by_state(shape)])
 
     def degenerate(self) -> list[str]:
         """Describe each cell in which the last fit left no variance."""
         if self.floored is None or not self.floored.any():
             return []
-        shape, columns = self._shapes["variance"][0], np.array(self.family.node.columns, object)
+        shape, columns = sizes(self._form.noise_cells), np.array(self.family.node.columns, object)
         return [
             self.family.describe(cell)
             + (f", in the columns {listing(columns[low])}" if self.columns else "")
             for cell, low in zip(np.ndindex(shape), self.floored, strict=False)
             if low.any()
         ]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Label the intercept, the weights and the noise's standard deviation.
+
+        There is a row for each state of the discrete parents, and each column of a vector.
+        """
+        self.check_labelled()
+        axes = Form.of(self).axes.intercept
+        index = state_index(axes) if axes else pd.Index([self.family.node.name])
+        labels = ["intercept" if self.n_features else "mean", *self.feature_names, "sd"]
+        values = np.dstack([self.offsets, self.slopes, np.sqrt(self.variances)])
+        return pd.DataFrame(values.reshape(len(index), -1), index, labels)

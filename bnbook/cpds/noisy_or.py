@@ -9,6 +9,7 @@ import pandas as pd
 from bnbook.alignment import axis
 from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
+from bnbook.cpds.cells import discrete_parents
 from bnbook.cpds.declarations import as_parameter, shaped
 from bnbook.cpds.table import Table
 from bnbook.errors import listing
@@ -71,13 +72,11 @@ class NoisyOR(DiscreteCPD):
     def attached(self, family: Family) -> Self:
         """Check that the family is discrete, and that the parameters are probabilities."""
         cpd, what = self.replace(family=family), f"The noisy-OR at {family.describe()}"
-        if continuous := [parent.name for parent in family.parents if not parent.discrete]:
-            raise ValueError(f"{what} cannot have the continuous parent {listing(continuous)}.")
+        discrete_parents(family, what)
         if self.probs is None:
             return cpd
-        causes = [axis("parent", self.parents)]
-        probs = shaped("probs", self.probs, (), (len(self.parents),), family, causes)
-        cpd = cpd.replace(probs=probs, leak=shaped("leak", self.leak, (), (), family))
+        probs = shaped("probs", self.probs, [axis("parent", self.parents)], family)
+        cpd = cpd.replace(probs=probs, leak=shaped("leak", self.leak, [], family))
         if odd := [float(p) for p in cpd.chances if not 0 <= p <= 1]:
             raise ValueError(f"{what} needs probabilities from 0 to 1, unlike {listing(odd)}.")
         if family.states_known:

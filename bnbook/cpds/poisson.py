@@ -86,7 +86,7 @@ class Poisson(LinearPredictor, ContinuousCPD):
                 f"{family.describe()} can be given a rate only if it has at most one parent, which "
                 "is discrete, and nothing is fixed. Give it weights and an intercept."
             )
-        rate = shaped("rate", self.rate, family.parent_shape, (), family)
+        rate = shaped("rate", self.rate, family.parents, family)
         if (rate < 0).any():
             raise ValueError(f"The rate of {family.describe()} must not be negative.")
         implied = cpd._with_implied_rate().rate if cpd.intercept is not None else None

@@ -10,37 +10,31 @@ import numpy as np
 import pandas as pd
 
 from bnbook.alignment import axis
-from bnbook.cpds.base import CPD
 from bnbook.cpds.bases import (
     Basis,
-    additive_feature_names,
-    additive_features,
     as_basis,
-    count_features,
-    count_indicators,
 )
 from bnbook.cpds.cells import unseen_states
-from bnbook.cpds.declarations import as_fixed, as_names, as_parameter, shaped
+from bnbook.cpds.declarations import as_fixed, as_names, as_parameter
+from bnbook.cpds.linear import LinearCPD
 from bnbook.errors import check_count
+from bnbook.labels import state_index
 from bnbook.priors import GaussianPrior, LaplacePrior, WeightPrior
+from bnbook.priors.shapes import sizes
 from bnbook.solvers.glm import MAX_ITER, TOL, fit_glm
 from bnbook.solvers.losses import Logistic, Loss, Multinomial, PoissonLoss
 from bnbook.solvers.objective import Objective, scores
 from bnbook.solvers.separation import Separated
 from bnbook.statistics import Rows
 from bnbook.types import Floats, frozen
-from bnbook.variables import Data, Family
+from bnbook.variables import Data, Family, Variable
 
 COEFFICIENTS = ("weights", "intercept")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class LinearPredictor(CPD):
-    """A CPD that depends on its parents only through η = intercept + weights @ features.
-
-    The features follow the order of the parents: the columns of a continuous one, and for a
-    discrete one an indicator of each state but the first. The features of a basis come first.
-    """
+class LinearPredictor(LinearCPD):
+    """A CPD that depends on its parents only through η = intercept + weights @ features."""
 
     parameter_names: ClassVar[tuple[str, ...]] = COEFFICIENTS
     parameter_symbols = ("w",)
@@ -51,7 +45,7 @@ class LinearPredictor(CPD):
     weights: Any = None
     intercept: Any = None
     basis: Basis | None = None
-    fixed: str | Sequence[str] = ()
+    fixed: Sequence[str] = ()
     max_iter: int | None = None
     tol: float | None = None
 
@@ -63,14 +57,14 @@ class LinearPredictor(CPD):
         check_count("max_iter", 1 if self.max_iter is None else self.max_iter, least=1)
         if not 0 <= (self.tol or 0) < 1:
             raise ValueError(f"tol must be at least 0 and less than 1, not {self.tol!r}.")
-        for name in self.fixed:
-            if getattr(self, name) is None:
-                raise ValueError(f"fixed names the {name}, so give a value for the {name}.")
 
     @property
-    def _outputs(self) -> tuple[int, ...]:
-        """The shape of the intercept. Two states need only the log-odds of the second."""
-        return () if self.states is None else (1 if len(self.states) == 2 else len(self.states),)
+    def _outputs(self) -> tuple[Variable, ...]:
+        """The axes of the intercept. Two states need only the log-odds of the second."""
+        if self.states is None:
+            return ()
+        scored = self.states[1:] if len(self.states) == 2 else self.states
+        return (axis(self.family.node.name, scored),)
 
     @property
     def _loss(self) -> Loss:
@@ -78,25 +72,13 @@ class LinearPredictor(CPD):
             return PoissonLoss()
         return Logistic() if len(self.states) == 2 else Multinomial()
 
-    @property
-    def n_features(self) -> int:
-        """The number of weights for each output."""
-        return count_features(self.basis, self.family) + count_indicators(self.family)
-
     def attached(self, family: Family) -> Self:
         """Check the coefficients against the features, once their number is known."""
         cpd = self.replace(family=family)
         if not family.states_known:
             return cpd
-        outputs = [axis(family.node.name, cpd.states[-k:]) for k in cpd._outputs if cpd.states]
-        features = axis("feature", additive_feature_names(self.basis, family))
-        if not features.size and (self.weights is None or not np.size(self.weights)):
-            cpd = cpd.replace(weights=np.zeros((*cpd._outputs, 0)))
-        for name, axes in zip(COEFFICIENTS, [[*outputs, features], outputs], strict=True):
-            if (values := getattr(cpd, name)) is not None:
-                shape = tuple(each.size for each in axes)
-                cpd = cpd.replace(**{name: shaped(name, values, (), shape, family, axes)})
-        return cpd
+        features = axis("feature", cpd.feature_names)
+        return cpd._with_axes({"weights": (*cpd._outputs, features), "intercept": cpd._outputs})
 
     @property
     def n_parameters(self) -> int:
@@ -106,29 +88,29 @@ class LinearPredictor(CPD):
 
     def predictor(self, data: Data) -> Floats:
         """Return η, shape (outputs, rows)."""
-        return scores(self.theta, additive_features(self.basis, self.family, data))
+        return scores(self.theta, self.features(data))
 
     @property
     def theta(self) -> Floats:
         """A row for each output: its intercept, then its weights. Absent ones are zero."""
-        theta = np.zeros((math.prod(self._outputs), 1 + self.n_features))
+        theta = np.zeros((math.prod(sizes(self._outputs)), 1 + self.n_features))
         theta[:, 0] = 0 if self.intercept is None else self.intercept
         theta[:, 1:] = 0 if self.weights is None else self.weights
         return theta
 
     def with_theta(self, theta: Floats) -> Self:
         """Return this CPD with other coefficients, laid out as `theta` is."""
-        theta = theta.reshape(*self._outputs, -1)
+        theta = theta.reshape(*sizes(self._outputs), -1)
         return self.replace(intercept=frozen(theta[..., 0]), weights=frozen(theta[..., 1:]))
 
     def objective(self, data: Data, prior: WeightPrior | None) -> Objective:
         """Return minus the log-posterior of `theta` given complete rows, up to a constant."""
-        X, y = additive_features(self.basis, self.family, data), data.of(self.family.node).ravel()
+        X, y = self.features(data), data.of(self.family.node).ravel()
         is_weight = np.arange(1 + X.shape[1]) > 0
         free = np.where(is_weight, "weights" not in self.fixed, "intercept" not in self.fixed)
         strength = float(prior.strength if prior else 0) * (is_weight & free)
         ridge = strength * isinstance(prior, GaussianPrior)
-        free = np.tile(free, (math.prod(self._outputs), 1))
+        free = np.tile(free, (len(self.theta), 1))
         return Objective(self._loss, X, y, data.row_weights, free, ridge, lasso=strength - ridge)
 
     def _newton(self, data: Data, prior: WeightPrior | None) -> Self:
@@ -163,8 +145,6 @@ class LinearPredictor(CPD):
     def to_frame(self) -> pd.DataFrame:
         """Label the coefficients: a row for the intercept and each feature."""
         self.check_labelled()
-        labels, name = additive_feature_names(self.basis, self.family), self.family.node.name
-        theta, columns = self.theta, pd.Index([f"log rate of {name}"])
-        if self.states:
-            columns = pd.Index(self.states[-len(theta) :], name=name)
-        return pd.DataFrame(theta.T, ["intercept", *labels], columns)
+        name = self.family.node.name
+        columns = state_index(self._outputs) if self.states else [f"log rate of {name}"]
+        return pd.DataFrame(self.theta.T, ["intercept", *self.feature_names], columns)

@@ -87,8 +87,8 @@ class Softmax(LinearPredictor, DiscreteCPD):
     ) -> Self:
         """Run Newton's method, from the present parameters if there are any."""
         self._check_choice(self.family)
-        data, k = statistics.data(self.family).without_zero_weights(), len(self.states)
-        absent = np.flatnonzero(np.bincount(data.of(self.family.node), minlength=k) == 0)
+        data = statistics.data(self.family).without_zero_weights()
+        absent = np.flatnonzero(np.bincount(data.of(self.family.node), None, len(self.states)) == 0)
         if len(absent) and "intercept" not in self.fixed:
             if prior is None:
                 raise ValueError(
@@ -101,10 +101,9 @@ class Softmax(LinearPredictor, DiscreteCPD):
 
     def _with_imagined(self, data: Data, absent: Ints) -> Data:
         """Give each absent state a pseudo-count, spread over the parents' values in the rows."""
-        node, weights = self.family.node, data.row_weights
-        cells = data.n * len(absent) * (node.size + self.n_features)
-        check_size(cells, f"The fit of {self.family.describe()}", "Drop the states with no rows.")
-        copies = data.take(np.tile(np.arange(data.n), 1 + len(absent)))
-        states = np.concatenate([data.of(node), absent.repeat(data.n)])
-        shares = np.tile(weights * PSEUDO_COUNT / weights.sum(), len(absent))
-        return Data(copies.n, {**copies.values, node.name: states}, np.append(weights, shares))
+        numbers = data.n * len(absent) * (len(self.states) + self.n_features)
+        check_size(numbers, f"The fit of {self.family.describe()}", "Drop the states with no rows.")
+        rows = Rows.of(self.family, data)
+        shares = rows.weights * PSEUDO_COUNT / rows.weights.sum()
+        imagined = (Rows((*rows.values[:-1], np.full(data.n, code)), shares) for code in absent)
+        return sum(imagined, rows).data(self.family)

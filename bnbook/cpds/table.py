@@ -10,7 +10,7 @@ import pandas as pd
 from bnbook.alignment import Labelled
 from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
-from bnbook.cpds.cells import empty_cells
+from bnbook.cpds.cells import discrete_parents, empty_cells
 from bnbook.cpds.declarations import as_parameter
 from bnbook.errors import NodeError, check_size, listing
 from bnbook.labels import state_index
@@ -74,9 +74,7 @@ class Table(DiscreteCPD):
     def attached(self, family: Family) -> Self:
         """Check that the parents are discrete and that each row is a distribution."""
         probs, what = self.probs, f"table of {family.describe()}"
-        if continuous := [parent.name for parent in family.parents if not parent.discrete]:
-            fault = f"The {what} cannot have the continuous parent {listing(continuous)}."
-            raise ValueError(f"{fault} Use bn.Softmax or bn.Tree for this node.")
+        discrete_parents(family, f"The {what}", " Use bn.Softmax or bn.Tree for this node.")
         remedy = "Give it fewer parents or states, or use bn.Tree or bn.Softmax."
         check_size(math.prod(family.shape), f"The {what}", remedy)
         if probs is None:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bnbook.cpds.base import ContinuousCPD
-from bnbook.cpds.cells import by_state, empty_cells, refuse_values
+from bnbook.cpds.cells import by_state, discrete_parents, empty_cells, refuse_values
 from bnbook.cpds.declarations import as_parameter, shaped
-from bnbook.errors import check_size, listing
+from bnbook.errors import check_size
 from bnbook.priors import Pareto
 from bnbook.statistics.totals import Maxima
 from bnbook.types import Floats, Parameter, frozen
@@ -47,12 +47,11 @@ class Uniform(ContinuousCPD):
     def attached(self, family: Family) -> Self:
         """Check that the parents are discrete and that theta is positive."""
         what = f"The uniform node {family.describe()}"
-        if continuous := [parent.name for parent in family.parents if not parent.discrete]:
-            raise ValueError(f"{what} cannot have the continuous parent {listing(continuous)}.")
+        parents = discrete_parents(family, what)
         check_size(math.prod(family.parent_shape), what, "Give it fewer parents.")
         if self.theta is None or not family.states_known:
             return self.replace(family=family)
-        theta = shaped("theta", self.theta, family.parent_shape, (), family)
+        theta = shaped("theta", self.theta, parents, family)
         if (theta <= 0).any():
             raise ValueError(f"The theta of {family.describe()} must be positive.")
         return self.replace(family=family, theta=theta)
