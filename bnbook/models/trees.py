@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnbook.cpds import Forest, Tree
+from bnbook.cpds.trees.rules import GrowthRules
 from bnbook.learning.fitting import fit_data
 from bnbook.models.base import Classifier, generator, row_weights
 from bnbook.types import Floats
@@ -15,16 +16,10 @@ from bnbook.variables import Data
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TreeClassifier(Classifier):
+class TreeClassifier(GrowthRules, Classifier):
     """What the two estimators share. Most of their parameters go straight to the CPD."""
 
     criterion: str = "gini"
-    max_depth: int | None = None
-    min_samples_split: float = 2
-    min_samples_leaf: float = 1
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
-    max_features: float | str | None = None
     class_weight: Any = None
     random_state: Any = None
 

@@ -1,7 +1,5 @@
-"""What a tree and a forest share: the rules of growth, and the distributions at the leaves."""
+"""What a tree and a forest share: the rows that they fit, and the distributions at the leaves."""
 
-import math
-import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -12,18 +10,16 @@ from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
 from bnbook.cpds.declarations import as_names, as_parameter, as_states
 from bnbook.cpds.trees.nodes import Nodes, matrix, states_by_column
+from bnbook.cpds.trees.rules import GrowthRules
 from bnbook.cpds.trees.splits import by_state
-from bnbook.errors import check_count, check_range, check_size, unknown
+from bnbook.errors import check_range, check_size
 from bnbook.priors import TablePrior
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family, Variable
 
-CRITERIA = ("entropy", "gini", "log_loss")
-FEATURE_RULES: dict[Any, Callable[[int], float]] = {"sqrt": math.sqrt, "log2": math.log2, None: int}
-
 
 @dataclass(eq=False, repr=False)
-class TreeCPD(DiscreteCPD):
+class TreeCPD(GrowthRules, DiscreteCPD):
     """A CPD that averages the leaves of its `members`. `Tree` explains the arguments."""
 
     prior_types = (TablePrior,)
@@ -31,25 +27,10 @@ class TreeCPD(DiscreteCPD):
     states: Any = None
     parents: Any = ()
     _: KW_ONLY
-    criterion: str = "entropy"
-    max_depth: int | None = None
-    min_samples_split: float = 2
-    min_samples_leaf: float = 1
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
-    max_features: float | str | None = None
     state_weights: Any = None
 
     def __post_init__(self) -> None:
-        if self.criterion not in CRITERIA:
-            raise unknown("criterion", self.criterion, CRITERIA)
-        check_count("max_depth", self.max_depth or 0)
-        check_amount("min_samples_split", self.min_samples_split, least=2)
-        check_amount("min_samples_leaf", self.min_samples_leaf)
-        check_range("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5)
-        check_range("min_impurity_decrease", self.min_impurity_decrease, math.inf)
-        if self.max_features not in FEATURE_RULES:
-            check_amount('max_features (or "sqrt" or "log2")', self.max_features)
+        self._check_rules()
         vars(self).update(states=as_states(self.states), parents=as_names("parents", self.parents))
         vars(self).update(state_weights=as_parameter("state_weights", self.state_weights))
 
@@ -110,15 +91,10 @@ class TreeCPD(DiscreteCPD):
             raise ValueError(f"Every row of {self.family.describe()} has weight zero.")
         return matrix(self.family, data), data.of(node), weights
 
-    def _rules(self, n_rows: int, n_columns: int) -> Self:
-        """Turn every limit on growth into a count."""
-        rule = FEATURE_RULES.get(self.max_features, lambda n: amount(self.max_features, n))
-        return self.replace(
-            max_depth=n_rows if self.max_depth is None else self.max_depth,
-            max_features=max(1, min(int(rule(max(n_columns, 1))), n_columns)),
-            min_samples_split=math.ceil(amount(self.min_samples_split, n_rows)),
-            min_samples_leaf=math.ceil(amount(self.min_samples_leaf, n_rows)),
-        )
+    def _grower(self, X: Floats, y: Any) -> Callable[[Floats, np.random.Generator], Nodes]:
+        from bnbook.cpds.trees.growing import grower  # which loads numba
+
+        return grower(X, states_by_column(self.family), y, self)
 
     def _with_leaves(self, nodes: Nodes, X: Floats, y: Any, weights: Floats, prior: Any) -> Nodes:
         """Estimate each leaf as a table does its rows: count, and divide by the total."""
@@ -140,14 +116,3 @@ class TreeCPD(DiscreteCPD):
                 f"A {type(prior).__name__} prior does not fit the leaves of the tree at "
                 f"{self.family.describe()}. Use one that treats all alike, such as bn.BDeu(5)."
             ) from error
-
-
-def check_amount(name: str, value: Any, least: int = 1) -> None:
-    """Refuse an argument that is neither a count nor a fraction."""
-    if not (isinstance(value, float | np.floating) and 0 < value <= 1):
-        check_count(f"{name}, if not a fraction in (0, 1],", value, least)
-
-
-def amount(value: Any, whole: float) -> float:
-    """Read an integer as a count, and a float as a fraction of the whole."""
-    return float(value if isinstance(value, numbers.Integral) else value * whole)

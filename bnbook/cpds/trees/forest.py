@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from bnbook.chunks import progress
-from bnbook.cpds.trees.base import TreeCPD, amount, check_amount
-from bnbook.cpds.trees.nodes import Nodes, states_by_column
+from bnbook.cpds.trees.base import TreeCPD
+from bnbook.cpds.trees.nodes import Nodes
+from bnbook.cpds.trees.rules import amount, check_amount
 from bnbook.cpds.trees.tree import Tree
 from bnbook.errors import check_count
 from bnbook.priors import TablePrior
@@ -100,15 +101,14 @@ class Forest(TreeCPD):
 
     def maximise(self, statistics: Rows, prior: Any, rng: np.random.Generator) -> Self:
         """Grow each tree from a seed of its own, so that threads cannot change the result."""
-        from bnbook.cpds.trees.growing import grow, presorted
-
-        (X, y, weights), seed = self._rows(statistics.data(self.family)), int(rng.integers(2**32))
-        training, rules = presorted(X, states_by_column(self.family), y), self._rules(*X.shape)
-        draw = self._sampler(X, y, weights, statistics.weights)
+        X, y, weights = self._rows(statistics.data(self.family))
+        seed = int(rng.integers(2**32))
+        draw, grow = self._sampler(X, y, weights, statistics.weights), self._grower(X, y)
 
         def grown(index: int) -> Nodes:
-            counts = draw(own := np.random.default_rng([seed, index]))
-            return self._with_leaves(grow(training, counts, rules, own), X, y, counts, prior)
+            own_rng = np.random.default_rng([seed, index])
+            counts = draw(own_rng)
+            return self._with_leaves(grow(counts, own_rng), X, y, counts, prior)
 
         trees = progress(self._map(grown, range(self.n_estimators)), "Trees", self.n_estimators)
         return self.replace(trees=tuple(trees), seed=seed)

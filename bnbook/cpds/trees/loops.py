@@ -1,4 +1,4 @@
-"""The loops over a tree's rows that arrays cannot express."""
+"""The loops over a tree's observations that arrays cannot express."""
 
 from typing import Any, NamedTuple
 
@@ -6,30 +6,39 @@ import numpy as np
 from numba.extending import register_jitable
 
 from bnbook.compiled import compiled
+from bnbook.cpds.trees.rules import TIE, Limits
 from bnbook.types import Array, Flags, Floats, Ints
 
 TINY = 1e-300  # makes 0 log 0 and 0 / 0 zero
-TIE = 1e-12  # impurities this close, per unit of weight, differ only by rounding
 
 
 class Leaves(NamedTuple):
-    """The leaves of one depth in a growing tree, and the rows that reach them."""
+    """The leaves of one depth in a growing tree, and the observations that reach them.
 
-    values: Floats  # (columns, all rows), with a state as its code
+    Here each column of a vector is a parent of its own. Observations are numbered by unsigned
+    integers, with which compiled loops index more quickly.
+    """
+
+    values: Floats  # (parents, all observations), with a state as its code
+    n_states: Ints  # of each parent, and 0 for a continuous one
     labels: Ints
     weights: Floats
-    order: Ints  # for each column, the rows sorted by leaf and then by their value in that column
-    bounds: Ints  # leaf u holds the rows order[:, bounds[u] : bounds[u + 1]]
+    order: Ints  # for each parent, the observations sorted by leaf and then by its value
+    starts: Ints  # leaf u holds the observations order[:, starts[u] : starts[u + 1]]
     counts: Floats  # (leaves, labels)
+
+    def members(self) -> tuple[Ints, Ints]:
+        """List the observations, and the leaf that each is in."""
+        return self.order[0].astype(int), np.arange(len(self.counts)).repeat(np.diff(self.starts))
 
 
 @register_jitable(forceinline=True, error_model="numpy")
 def impurity(counts: Floats, entropy: bool) -> Any:
-    """Return the entropy in bits, or else the Gini impurity, times the total of the counts.
+    """Return N H(p) for a leaf with these counts of each label, or else N times its Gini impurity.
 
-    The first axis is for the labels. Outside compiled code, any number of axes may follow.
+    With p = counts / N, these are N log N - Σ count log count, in bits, and N - Σ count² / N.
     """
-    total: Any = TINY
+    total: Any = TINY  # a tiny number keeps the logarithm of a zero count finite
     terms: Any = 0.0
     for label in range(len(counts)):
         count = abs(counts[label])  # a subtraction may leave a zero slightly negative
@@ -39,46 +48,55 @@ def impurity(counts: Floats, entropy: bool) -> Any:
 
 
 @compiled
-def best_split(leaves: Leaves, tried: Flags, rules: tuple[int, float, bool], out: Floats) -> None:
-    """Find the threshold that leaves the least impurity, for each leaf and column that is tried.
+def best_split(
+    leaves: Leaves, to_try: Ints, limits: Limits, gains: Floats, thresholds: Floats
+) -> None:
+    """Fill in the best threshold, and its gain, for each pair of a continuous parent and a leaf.
 
-    That impurity goes in out[0, leaf, column], and the threshold in out[1, leaf, column].
+    One pass tries every threshold: raising it moves the observations from right to left in turn.
     """
-    min_rows, min_weight, entropy = rules
-    for column in range(len(leaves.order)):
-        values = leaves.values[column]
-        for leaf in range(len(tried)):
-            if not tried[leaf, column]:
+    labels, weights = leaves.labels, leaves.weights  # an observation counts as its weight, often 1
+    for parent, leaf in to_try:
+        value = leaves.values[parent]
+        # The leaf's observations, in increasing order of this parent's value.
+        observations = leaves.order[parent, leaves.starts[leaf] : leaves.starts[leaf + 1]]
+        left = np.zeros(leaves.counts.shape[1])  # the count of each label on each side
+        right = leaves.counts[leaf].copy()
+        before = impurity(right, limits.entropy)
+        moved, total = 0.0, right.sum()
+        best = -np.inf
+        for i in range(len(observations) - limits.min_size):
+            this, following = observations[i], observations[i + 1]
+            left[labels[this]] += weights[this]
+            right[labels[this]] -= weights[this]
+            moved += weights[this]
+
+            low, high = value[this], value[following]
+            if low == high:  # no threshold lies between them
                 continue
-            rows = leaves.order[column, leaves.bounds[leaf] : leaves.bounds[leaf + 1]]
-            left, right = np.zeros(leaves.counts.shape[1]), leaves.counts[leaf].copy()
-            best, moved, total = np.inf, 0.0, right.sum()
-            for i in range(len(rows) - min_rows):
-                label, weight = leaves.labels[rows[i]], leaves.weights[rows[i]]
-                left[label] += weight
-                right[label] -= weight
-                moved += weight
-                low, high = values[rows[i]], values[rows[i + 1]]
-                if low == high or i + 1 < min_rows or min(moved, abs(total - moved)) < min_weight:
-                    continue
-                after = impurity(left, entropy) + impurity(right, entropy)
-                # Ties go towards the middle, or rows that all tie would be split off one by one.
-                if after < best + (TIE if 2 * moved <= total else -TIE) * total:
-                    best, middle = after, low / 2 + high / 2
-                    out[0, leaf, column] = best
-                    out[1, leaf, column] = middle if low <= middle < high else low
+            if i + 1 < limits.min_size or min(moved, abs(total - moved)) < limits.min_weight:
+                continue  # one side would be smaller than the user allows
+            gain = before - impurity(left, limits.entropy) - impurity(right, limits.entropy)
+            # Among gains that are equal but for rounding, prefer the more even split.
+            bonus = TIE * total if moved <= total / 2 else -TIE * total
+            if gain + bonus > best:
+                best = gains[leaf, parent] = gain
+                midway = low / 2 + high / 2  # which may round to one of the two
+                thresholds[leaf, parent] = midway if low <= midway < high else low
 
 
 @compiled
-def partition(order: Ints, leaf_of: Ints, bounds: Ints, out: Ints) -> None:
-    """Group each column's sorted rows by leaf, keeping their order. Other rows are dropped."""
-    for column in range(len(order)):
-        ends = bounds[:-1].copy()
-        for row in order[column]:
-            leaf = leaf_of[row]
-            if leaf < len(ends):
-                out[column, ends[leaf]] = row
-                ends[leaf] += 1
+def partition(leaves: Leaves, split: Ints, goes_right: Flags, starts: Ints, out: Ints) -> None:
+    """Deal the observations of each leaf in `split` to two new ones, keeping them in order."""
+    for parent in range(len(out)):
+        order = out[parent]
+        for i, leaf in enumerate(split):
+            left, right = np.uint64(starts[2 * i]), np.uint64(starts[2 * i + 1])
+            for this in leaves.order[parent, leaves.starts[leaf] : leaves.starts[leaf + 1]]:
+                # The answers follow no pattern, so arithmetic is much quicker than a branch.
+                order[right if goes_right[this] else left] = this
+                right += np.uint64(goes_right[this])
+                left += np.uint64(not goes_right[this])
 
 
 @compiled

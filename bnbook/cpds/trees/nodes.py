@@ -18,6 +18,12 @@ class Questions(NamedTuple):
     column: Ints  # -1 at a leaf
     threshold: Floats  # if that column is a number
     subset: Flags  # (nodes, states): otherwise, the states that go right
+    gain: Floats
+
+    def except_at(self, leaves: Flags) -> Self:
+        """Ask nothing at some of the nodes."""
+        column, gain = np.where(leaves, -1, self.column), np.where(leaves, 0, self.gain.clip(0))
+        return self._replace(column=column, gain=gain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +67,9 @@ class Nodes:
         return f"<{len(self.weight):,} leaves>"
 
     @classmethod
-    def of(cls, questions: Questions, n_states: Ints, gain: Floats) -> Self:
+    def of(cls, questions: Questions, n_states: Ints) -> Self:
         """Link nodes that are listed a depth at a time, from left to right."""
-        column, threshold, subset = questions
+        column, threshold, subset, gain = questions
         asks, states = column >= 0, np.append(n_states, 0)[column]
         # The children of the i-th split are nodes 2i - 1 and 2i.
         child = np.where(asks, 2 * asks.cumsum(), (~asks).cumsum()) - 1

@@ -114,11 +114,10 @@ def as_nodes(root: Any, family: Family) -> Nodes:
             continue
         waiting += below
         subset[list(sides[1][1]) if sides else []] = True
-        questions.append((column, getattr(tree, "threshold", 0) or 0.0, subset))
+        questions.append((column, getattr(tree, "threshold", 0) or 0.0, subset, 0.0))
     if len({leaf is None for leaf in leaves}) > 1:
         raise ValueError(f"Give {family.describe()} probabilities at every leaf, or at none.")
-    asked = Questions(*map(np.array, zip(*questions, strict=True)))
-    nodes = Nodes.of(asked, n_states, np.zeros(len(questions)))
+    nodes = Nodes.of(Questions(*map(np.array, zip(*questions, strict=True))), n_states)
     return nodes if leaves[0] is None else replace(nodes, probs=np.array(leaves))
 
 

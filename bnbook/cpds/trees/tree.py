@@ -110,7 +110,7 @@ class Tree(TreeCPD):
         for axis in range(X.shape[1]):
             # A tie between splits must not go to a parent that never matters.
             X[:, axis] *= np.diff(kinds.reshape(family.parent_shape), axis=axis).any()
-        nodes = tree._grown(X, kinds.ravel(), np.ones(len(X)), np.random.default_rng(0))
+        nodes = tree._grower(X, kinds.ravel())(np.ones(len(X)), np.random.default_rng(0))
         first_rows = np.unique(nodes.leaves(X, states_by_column(family)), return_index=True)[1]
         root = replace(nodes, probs=table.rows[first_rows])
         return cls(table.states, table.parents, root).attached(family)
@@ -161,20 +161,14 @@ class Tree(TreeCPD):
 
     def maximise(self, statistics: Rows, prior: Any, rng: np.random.Generator) -> Self:
         """Grow the splits, unless they were given, then count the samples at each leaf."""
-        rows = self._rows(statistics.data(self.family))
-        nodes = self._grown(*rows, rng) if self.grow else self.nodes
-        return self.replace(root=self._with_leaves(nodes, *rows, prior))
+        X, y, weights = self._rows(statistics.data(self.family))
+        nodes = self._grower(X, y)(weights, rng) if self.grow else self.nodes
+        return self.replace(root=self._with_leaves(nodes, X, y, weights, prior))
 
     def refit_leaves(self, statistics: Rows, prior: TablePrior | None) -> Self:
         """Keep the splits, and count the samples at each leaf."""
         rows = self._rows(statistics.data(self.family))
         return self.replace(root=self._with_leaves(self.nodes, *rows, prior))
-
-    def _grown(self, X: Floats, y: Any, weights: Floats, rng: np.random.Generator) -> Nodes:
-        from bnbook.cpds.trees.growing import grow, presorted
-
-        training = presorted(X, states_by_column(self.family), y)
-        return grow(training, weights, self._rules(*X.shape), rng)
 
     def unseen(self, statistics: Rows) -> list[tuple[int, ...]]:
         """For each given leaf that no sample reaches, name parent states that lead to it."""
