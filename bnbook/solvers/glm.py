@@ -30,18 +30,15 @@ def fit_glm(objective: Objective, theta: Floats, max_iter: int, tol: float) -> F
     far = (np.abs(median) > 100 * (high - low)) | (free.sum() > MOST_DENSE)
     centre = median * far * free[0, 0]
     moved = replace(objective, X=X - centre) if centre.any() else objective
-    if objective.lasso.any() or not free[:, 1:].any() or _is_well_conditioned(moved):
-        start = np.column_stack([scores(theta, centre[None]), theta[:, 1:]])
-        found, steps, converged = _minimise(moved, start, max_iter, tol)
-        weights = found[:, 1:]
-    else:
+    weights, axes = theta[:, 1:], None
+    if not objective.lasso.any() and free[:, 1:].any() and not _is_well_conditioned(moved):
         # The columns are collinear or nearly so: fit on orthonormal ones, and map the result back.
         centre += moved.X.mean(axis=0) * free[0, 0]
-        whitened, axes = _whitened(objective, centre)
-        start = theta[:, 1:] @ (X - centre).T @ whitened.X
-        start = np.column_stack([scores(theta, centre[None]), start])
-        found, steps, converged = _minimise(whitened, start, max_iter, tol)
-        weights = found[:, 1:] @ axes.T
+        moved, axes = _whitened(objective, centre)
+        weights = weights @ (X - centre).T @ moved.X
+    start = np.column_stack([scores(theta, centre[None]), weights])
+    found, steps, converged = _minimise(moved, start, max_iter, tol)
+    weights = found[:, 1:] if axes is None else found[:, 1:] @ axes.T
     theta = np.column_stack([found[:, 0] - weights @ centre, weights])
     return objective.centred(theta), steps, converged
 

@@ -14,22 +14,16 @@ ROUNDING = 4e-15  # relative to the terms of the fitted values
 
 
 def lasso(
-    gram: Floats, cross: Floats, strength: Floats | float, start: Floats | None = None
-) -> Floats:
-    """Minimise w'Gw / 2 - cross'w + strength * |w|₁, until only rounding error is left.
+    gram: Floats, cross: Floats, strength: Floats | float, start: Floats | float = 0.0
+) -> tuple[Floats, int]:
+    """Minimise w'Gw / 2 - cross'w + strength * |w|₁. Return w, and how many sweeps it took.
 
-    `strength` may differ by weight, and zero leaves a weight unpenalised.
+    It goes on until only rounding error is left. `strength` may differ by weight, and zero leaves
+    a weight unpenalised.
 
     >>> lasso(np.eye(3), np.array([3.0, 0.5, -2.0]), 1.0)
-    array([ 2.,  0., -1.])
+    (array([ 2.,  0., -1.]), 2)
     """
-    return _solve(gram, cross, strength, np.zeros(len(cross)) if start is None else start)[0]
-
-
-def _solve(
-    gram: Floats, cross: Floats, strength: Floats | float, start: Floats
-) -> tuple[Floats, int]:
-    """Return the weights, and how many sweeps they took."""
     from bnbook.solvers.lasso_loops import coordinate_descent
 
     gram, cross = np.array(gram, float, order="C"), np.array(cross, float)
@@ -93,7 +87,7 @@ def lasso_on_rows(
         working, lowest = w != 0, objective if total else np.inf
         working[steepest[slopes[steepest] > strength]] = True
         columns = A[:, working]
-        w[working], sweeps = _solve(columns.T @ columns, columns.T @ b, strength, w[working])
+        w[working], sweeps = lasso(columns.T @ columns, columns.T @ b, strength, w[working])
         total += sweeps
 
 

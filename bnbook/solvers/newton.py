@@ -13,53 +13,71 @@ MOST_DENSE = 500  # with more parameters than this, the Hessian is too costly to
 
 
 def newton(
-    objective: Objective, point: Point, max_iter: int, tol: float
+    objective: Objective, guess: Point, max_iter: int, tol: float
 ) -> tuple[Point, int, bool]:
-    """Minimise a convex objective. Return the last point, the steps taken, and if they converged.
+    """Minimise a loss, -ℓ. Return the last guess, the steps taken, and whether they converged.
 
-    Each step goes to the minimum of the quadratic with the same gradient g and Hessian H, at
-    θ - H⁻¹g, and is halved until it lowers the objective. The gradient always comes from all the
-    rows. The Hessian only steers, so on large data a sample of them is enough. The Newton
-    decrement g'H⁻¹g, twice the gain that the quadratic predicts, says when to stop.
+    A guess holds the weights w, the loss's `value` and `gradient` g at w, and the `scores`,
+    which are w'x for each observation.
     """
-    stride, decrement = objective.stride, np.inf
+    # The Hessian H is costly and only steers the steps. So on a large data set it is estimated
+    # from one observation in every `stride`, while g always comes from all of them.
+    stride = objective.stride
+    last_gain = np.inf
     for steps in progress(range(1, max_iter + 1), "Newton's method"):
-        theta, eta, value, gradient = point
-        step = objective.centred(newton_step(objective.sample(stride), theta, gradient))
-        previous, decrement = decrement, -_slope(objective, gradient, theta, theta + step)
-        if not np.isfinite(decrement):
-            raise ValueError("The numbers are too large to fit. Rescale the columns.")
-        if decrement > previous / 10:  # progress is slow, so take a larger sample
+        # Replace the loss by the parabola with the same value, slope and curvature. Its lowest
+        # point is a step d = -H⁻¹g away, and promises a gain of -g'd / 2.
+        step = newton_step(objective.sample(stride), guess)
+        gain = -slope_along(step, objective, guess) / 2
+
+        # Far from the answer the parabola is a poor guide, so shorten the step until it gains.
+        last_guess = guess
+        guess = line_search(objective, guess, step)
+
+        # Stop when there is nothing left to gain. The scores must have stopped moving too, since
+        # a gain can also be tiny on a long and nearly flat stretch.
+        still = np.allclose(guess.scores, last_guess.scores, rtol=1e-3, atol=1e-3)
+        if gain <= tol**2 * last_guess.value and still:
+            return guess, steps, True
+
+        # Near the answer the gains fall quickly. If they do not, estimate H from twice the data.
+        if gain > last_gain / 10:
             stride = max(stride // 2, 1)
-
-        while True:
-            point = objective.at(theta + step)
-            # Where the curvature all but vanishes, the quadratic's minimum is absurdly far off.
-            excess = np.abs(point.eta - eta).max() / (10 + np.abs(eta).max())
-            # A convex function that is still falling has fallen, even if rounding hides that.
-            falling = _slope(objective, point.gradient, theta, point.theta) <= 0
-            if excess <= 1 and (point.value <= value * (1 + ROUNDING) or falling):
-                break
-            step /= max(2, excess)
-
-        # On a plateau the gain is tiny, but η is still on the move.
-        if decrement <= tol**2 * value and np.allclose(point.eta, eta, rtol=1e-3, atol=1e-3):
-            return point, steps, True
-    return point, max_iter, False
+        last_gain = gain
+    return guess, max_iter, False
 
 
-def _slope(objective: Objective, gradient: Floats, old: Floats, new: Floats) -> float:
-    """Return the change in the objective that a gradient predicts from old to new."""
-    return float(np.vdot(gradient, new - old)) + objective.l1(new) - objective.l1(old)
+def slope_along(step: Floats, objective: Objective, point: Point) -> float:
+    """Return the change in the objective that the gradient alone predicts for a step."""
+    lasso_change = objective.l1(point.theta + step) - objective.l1(point.theta)
+    return float(np.vdot(point.gradient, step)) + lasso_change
 
 
-def newton_step(objective: Objective, theta: Floats, gradient: Floats) -> Floats:
+def line_search(objective: Objective, start: Point, step: Floats) -> Point:
+    """Halve a step until it lowers the objective, and return the point where it ends."""
+    if not np.isfinite(slope_along(step, objective, start)):
+        raise ValueError("The numbers are too large to fit. Rescale the columns.")
+    while True:
+        end = objective.at(start.theta + step)
+        # Where the curvature all but vanishes, the parabola's lowest point is absurdly far off.
+        excess = np.abs(end.scores - start.scores).max() / (10 + np.abs(start.scores).max())
+        # A convex function that is still falling has fallen, even if rounding hides that.
+        falling = slope_along(start.theta - end.theta, objective, end) >= 0
+        if excess <= 1 and (end.value <= start.value * (1 + ROUNDING) or falling):
+            return end
+        step = step / max(2, excess)
+
+
+def newton_step(objective: Objective, point: Point) -> Floats:
     """Return the step d that minimises g'd + d'Hd / 2, plus any lasso term at θ + d."""
-    free, step = objective.free, np.zeros(theta.shape)
+    solve = _direct_step if objective.free.sum() <= MOST_DENSE else _conjugate_gradient_step
     if objective.lasso.any():
-        return _lasso_step(objective, theta, gradient)
-    if free.sum() > MOST_DENSE:
-        return _conjugate_gradient_step(objective, theta, gradient)
+        solve = _lasso_step
+    return objective.centred(solve(objective, point.theta, point.gradient))
+
+
+def _direct_step(objective: Objective, theta: Floats, gradient: Floats) -> Floats:
+    free, step = objective.free, np.zeros(theta.shape)
     H = objective.hessian(theta, free)
     scale = np.sqrt(H.diagonal() + TINY)  # a unit diagonal makes the columns' units irrelevant
     H = H / np.outer(scale, scale) + ROUNDING * np.eye(len(H))
@@ -76,7 +94,7 @@ def _lasso_step(objective: Objective, theta: Floats, gradient: Floats) -> Floats
     H, strengths = objective.hessian(theta, active), objective.lasso[active.nonzero()[1]]
     np.fill_diagonal(H, H.diagonal() * (1 + ROUNDING) + TINY)
     target = theta.copy()
-    target[active] = lasso(H, H @ theta[active] - gradient[active], strengths, theta[active])
+    target[active], _ = lasso(H, H @ theta[active] - gradient[active], strengths, theta[active])
     return target - theta
 
 

@@ -16,10 +16,10 @@ ROWS_PER_COLUMN = 200  # a sample of this size gives the Hessian to within about
 
 
 class Point(NamedTuple):
-    """Parameters, with η, the objective, and the gradient of all but its lasso term."""
+    """Parameters, with the scores η, the objective, and the gradient of all but its lasso term."""
 
     theta: Floats
-    eta: Floats
+    scores: Floats
     value: float
     gradient: Floats
 

@@ -19,7 +19,7 @@ def relative_gap(A, b, strength, w):
 def test_a_tiny_penalty_on_wide_rows_finds_the_two_true_weights(seed):
     A = np.random.default_rng(seed).normal(size=(20, 40))
     b = A[:, :2] @ [3.0, -2.0]
-    w = lasso(A.T @ A, A.T @ b, 1e-6)
+    w, _ = lasso(A.T @ A, A.T @ b, 1e-6)
     assert relative_gap(A, b, 1e-6, w) < 1e-5
     assert_allclose(w, np.r_[3, -2, np.zeros(38)], atol=1e-6)
 
@@ -46,7 +46,7 @@ def test_the_duality_gap_closes(shape, kind, strength):
 def test_a_strength_of_zero_spares_a_weight_and_the_start_is_left_alone():
     A = np.random.default_rng(0).normal(size=(30, 3))
     b, start = A.sum(axis=1), np.ones(3)
-    w = lasso(A.T @ A, A.T @ b, np.array([0, 1e3, 1e3]), start)
+    w, _ = lasso(A.T @ A, A.T @ b, np.array([0, 1e3, 1e3]), start)
     assert_allclose(w, [A[:, 0] @ b / (A[:, 0] @ A[:, 0]), 0, 0])
     assert (start == 1).all()
 
