@@ -12,7 +12,7 @@ from bnbook.cpds.declarations import as_parameter, shaped
 from bnbook.cpds.gaussian_fit import rows_about
 from bnbook.errors import check_count, check_range
 from bnbook.priors.base import check_positive
-from bnbook.solvers.evidence import EvidenceSettings, Spectrum, maximise_evidence
+from bnbook.solvers.evidence import EvidenceSettings, maximise_evidence
 from bnbook.statistics import Moments
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family
@@ -70,7 +70,9 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
 
     def mean(self, data: Data) -> Floats:
         """Return the height of the most probable line, shape (rows, 1)."""
-        return data.numbers(self.family.parents) @ self.weights[:, None] + self.intercept
+        return np.asarray(data.numbers(self.family.parents) @ self.weights + self.intercept)[
+            :, None
+        ]
 
     def moments(self, data: Data) -> tuple[Floats, Floats]:
         """Add the variance of the line's height to that of the noise."""
@@ -103,9 +105,8 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
         X, y = root[:, :-1], root[:, -1]
         U, lengths, axes = np.linalg.svd(X, full_matrices=False)
         along = U.T @ y
-        rss = np.square(y - U @ along).sum()
-        spectrum = Spectrum(float(statistics.weight), lengths**2, along**2, rss)
-        alpha, lam, scores, converged = maximise_evidence(spectrum, self)
+        rss, n = np.square(y - U @ along).sum(), float(statistics.weight)
+        alpha, lam, scores, converged = maximise_evidence(lengths**2, along**2, rss, n, self)
         if self.tol and not converged:
             message = f"The fit of {self.family.describe()} has not converged after {self.max_iter}"
             warnings.warn(f"{message} rounds. Raise max_iter or tol.", stacklevel=2)

@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from bnbook.cpds import CPD, Input
 from bnbook.errors import check_range, unknown
 from bnbook.inference.exact import conditional, log_joint
+from bnbook.labels import unused_name
 from bnbook.network import Network
 from bnbook.types import Floats, Ints, State
 from bnbook.variables import Data
@@ -117,10 +118,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _unused(self, name: str, *taken: str | None) -> str:
         """Lengthen a node's name until no feature has it."""
-        names = {*self._columns, *taken}
-        while name in names:
-            name += "_"
-        return name
+        return unused_name(name, self._columns, taken)
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]

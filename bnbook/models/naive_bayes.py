@@ -85,7 +85,7 @@ class GaussianNB(NaiveBayes):
         data = self._classified(X, y, sample_weight)
         self.class_prior_ = self._class_probs("priors", self.priors)
         net = self._gaussian_network(noise="diagonal")
-        summary = Summary.of(net, net, data)
+        summary: Any = Summary.of(net, net, data)
         overall, stand_ins = overall_variances(summary.statistics[self._input])
         self.epsilon_ = self.var_smoothing * overall + stand_ins
         net = self._gaussian_network(noise="diagonal", extra_variance=self.epsilon_)
@@ -168,7 +168,7 @@ class CategoricalNB(NaiveBayes):
         self._fit(net, summary, probs, K2(self.alpha) if self.alpha else None)
         self.class_log_prior_ = log(probs)
         self.category_count_ = [summary.statistics[name].values.copy() for name in self._columns]
-        self.feature_log_prob_ = [log(self.network_[name].probs) for name in self._columns]
+        self.feature_log_prob_ = [log(self._net[name].probs) for name in self._columns]
         return self
 
     def _data(self, X: ArrayLike) -> Data:

@@ -4,7 +4,6 @@ The noise has the precision alpha, and each weight the prior precision lambda.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,20 +28,14 @@ class EvidenceSettings:
     fit_intercept: bool = True
 
 
-class Spectrum(NamedTuple):
-    """A regression along the principal axes of X, where each weight is a problem of its own."""
-
-    n: float
-    x_squares: Floats  # the sum of squares of X along each axis
-    y_squares: Floats  # the part of y's that each axis can explain
-    rss: float  # the part that none can
-
-
 def maximise_evidence(
-    spectrum: Spectrum, settings: EvidenceSettings
+    x_squares: Floats, y_squares: Floats, rss: float, n: float, settings: EvidenceSettings
 ) -> tuple[float, float, Floats, bool]:
-    """Run MacKay's updates. Return alpha, lambda, each round's score, and if they converged."""
-    n, x_squares, y_squares, rss = spectrum
+    """Run MacKay's updates. Return alpha, lambda, each round's score, and if they converged.
+
+    Along the principal axes of X, each weight is a problem of its own. So it takes X's sum of
+    squares along each axis, the part of y's that each axis can explain, and the part that none can.
+    """
     y_variance = (y_squares.sum() + rss) / n or 1.0
     weight_variance = y_variance * n / (x_squares.sum() or n)  # enough to explain all of y
     alpha_1, alpha_2 = settings.alpha_1, settings.alpha_2 or RATE * y_variance
@@ -63,8 +56,8 @@ def maximise_evidence(
             return alpha, lam, np.array(scores), change < settings.tol
 
         # Each precision becomes a count over a sum of squares: of residuals, and of weights.
-        residuals = rss + y_squares @ shrunk**2
-        weights = y_squares @ (determined * alpha / precisions)
+        residuals = rss + float(y_squares @ shrunk**2)
+        weights = float(y_squares @ (determined * alpha / precisions))
         new_alpha = (max(n - determined.sum(), 0) + 2 * alpha_1) / (residuals + 2 * alpha_2)
         new_lam = (determined.sum() + 2 * lambda_1) / (weights + 2 * lambda_2)
         new_alpha, new_lam = new_alpha or alpha, new_lam or lam  # a count of zero says nothing

@@ -55,9 +55,9 @@ def grower(
     def grown(weights: Floats, rng: np.random.Generator) -> Nodes:
         weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # rescales without rounding
         present = order.compress((weights > 0).take(order).ravel()).reshape(len(order), -1)
-        starts, counts = np.array([0, present.shape[1]]), np.bincount(labels, weights)
+        starts, counts = np.array([0, present.shape[1]]), np.bincount(labels, weights).astype(float)
         root = Leaves(values, n_states, labels, weights, present, starts, counts[None])
-        by_depth = grow(root, rules._limits(*values.shape, counts.sum()), rng)
+        by_depth = grow(root, rules._limits(len(values), len(labels), counts.sum()), rng)
         questions = Questions(*map(np.concatenate, zip(*by_depth, strict=True)))
         return Nodes.of(questions._replace(gain=questions.gain / counts.sum()), n_states)
 
@@ -116,5 +116,5 @@ def new_leaves(leaves: Leaves, questions: Questions, splits: Flags) -> Leaves:
     n_leaves, n_labels = len(starts) - 1, leaves.counts.shape[1]
     check_size(n_leaves * n_labels, "The tree", "Set max_depth or min_samples_leaf.")
     cells = leaf * n_labels + leaves.labels[observations]
-    counts = np.bincount(cells, leaves.weights[observations], n_leaves * n_labels)
+    counts = np.bincount(cells, leaves.weights[observations], n_leaves * n_labels).astype(float)
     return leaves._replace(order=order, starts=starts, counts=counts.reshape(n_leaves, n_labels))

@@ -26,10 +26,10 @@ def _state_counts(leaves: Leaves, parent: int) -> Floats:
     labels = (leaves.counts > 0).cumsum(axis=1)[leaf, leaves.labels[observations]]
     shape = labels.max() + 1, len(leaves.counts), leaves.n_states[parent]
     states = leaves.values[parent, observations].astype(int)
-    table = np.zeros(shape)
-    np.add.at(table, (0, leaf, states), 1)
-    np.add.at(table, (labels, leaf, states), leaves.weights[observations])
-    return table
+    cells = np.ravel_multi_index((labels, leaf, states), shape)
+    table = np.bincount(cells, leaves.weights[observations], np.prod(shape)).reshape(shape[0], -1)
+    table[0] = np.bincount(cells % table.shape[1], minlength=table.shape[1])
+    return table.reshape(shape).astype(float, copy=False)
 
 
 def _best(table: Floats, limits: Limits) -> tuple[Floats, Flags]:
