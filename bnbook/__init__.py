@@ -34,7 +34,7 @@ from bnbook.inference.plans import elimination_plan, junction_tree
 from bnbook.inference.predictions import fill_blanks, log_prob, predict_mean, predict_proba
 from bnbook.inference.queries import marginals, most_probable, query
 from bnbook.learning import fit, summarise
-from bnbook.network import Network, d_separated, equivalence_class, markov_blanket
+from bnbook.network import Network
 from bnbook.plots import Diagram, draw
 from bnbook.priors import (
     K2,
@@ -48,7 +48,9 @@ from bnbook.priors import (
     NormalInverseWishart,
     Pareto,
 )
-from bnbook.structure import edge_confidence, learn_structure
+from bnbook.structure.confidence import edge_confidence
+from bnbook.structure.independence import d_separated, equivalence_class, markov_blanket
+from bnbook.structure.learning import learn_structure
 
 __all__ = [
     "K2",

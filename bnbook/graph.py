@@ -1,15 +1,16 @@
 """Directed acyclic graphs, each given as a mapping from a node to its parents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from bnbook.errors import NodeError
 
+Node = TypeVar("Node", str, int)
 Parents: TypeAlias = Mapping[str, Sequence[str]]
 
 
-def topological_order(parents: Parents) -> list[str]:
+def topological_order(parents: Mapping[Node, Collection[Node]]) -> list[Node]:
     """List the nodes parents first, keeping their given order wherever it is already right."""
     try:
         TopologicalSorter(parents).prepare()
@@ -17,7 +18,8 @@ def topological_order(parents: Parents) -> list[str]:
         cycle = error.args[1]
         raise NodeError(f"The graph has a cycle: {' -> '.join(cycle)}.", cycle[0]) from None
     # graphlib's own order goes by generations, so search depth first, from child to parent.
-    placed, pending = dict[str, None](), list(parents)[::-1]
+    placed: dict[Node, None] = {}
+    pending = list(parents)[::-1]
     while pending:
         if waiting := [parent for parent in parents[pending[-1]] if parent not in placed]:
             pending += waiting[::-1]
@@ -52,10 +54,10 @@ def with_descendants(parents: Parents, nodes: Iterable[str]) -> set[str]:
     return with_ancestors(children_of(parents), nodes)
 
 
-def components(groups: Iterable[Sequence[str]]) -> list[set[str]]:
+def components(groups: Iterable[Collection[str]]) -> list[set[str]]:
     """Merge groups of nodes wherever they overlap."""
     neighbours: dict[str, list[str]] = {}
-    for first, *others in groups:
+    for first, *others in filter(None, groups):
         neighbours.setdefault(first, []).extend(others)
         for other in others:
             neighbours.setdefault(other, []).append(first)
@@ -65,25 +67,6 @@ def components(groups: Iterable[Sequence[str]]) -> list[set[str]]:
             found.append(with_ancestors(neighbours, [node]))
             placed |= found[-1]
     return found
-
-
-def d_connected(parents: Parents, sources: Iterable[str], given: set[str]) -> set[str]:
-    """Return the unobserved nodes that an open path joins to any of the sources."""
-    children = children_of(parents)
-    visited: set[tuple[str, bool]] = set()
-    pending = [(source, False) for source in sources]
-    while pending:
-        visit = node, from_parent = pending.pop()
-        if visit in visited:
-            continue
-        visited.add(visit)
-        if node not in given:
-            pending += [(child, True) for child in children[node]]
-        # A path turns upwards through an unobserved node, or rebounds from an observed one.
-        # The rebound is what opens a collider, from the collider itself or from a descendant.
-        if from_parent == (node in given):
-            pending += [(parent, False) for parent in parents[node]]
-    return {node for node, _ in visited} - given
 
 
 def reversible_edges(parents: Parents) -> list[tuple[str, str]]:

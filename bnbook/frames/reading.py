@@ -46,7 +46,8 @@ def read_rows(
                 block = block.set_axis(present, axis=1).reindex(columns=variable.columns)
             values[name] = read_numbers(block)
             net[name].check_values(values[name])
-    return Data(len(rows), values, read_weights(weights, rows), rows.index)
+    numbers = None if weights is None else read_weights(weights, rows)
+    return Data(len(rows), values, numbers, rows.index)
 
 
 def distinct_values(column: pd.Series) -> tuple[Ints, list[State]]:
@@ -112,10 +113,8 @@ def read_number(value: Any, column: object, row: object, largest: float = LARGES
     raise ValueError(f"{fault} {remedy}")
 
 
-def read_weights(weights: ArrayLike | str | None, rows: pd.DataFrame) -> Floats | None:
+def read_weights(weights: ArrayLike | str, rows: pd.DataFrame) -> Floats:
     """Read one weight for each row, given as numbers or as the name of a column."""
-    if weights is None:
-        return None
     if isinstance(weights, str):
         if weights not in rows:
             raise unknown("column", weights, rows.columns, " for the weights")

@@ -29,7 +29,8 @@ from bnbook.models.base import Classifier, Estimator, generator, row_weights
 from bnbook.network import Network
 from bnbook.priors import BDeu
 from bnbook.structure.columns import headings
-from bnbook.structure.learning import Edges, learn_structure
+from bnbook.structure.constraints import Edges
+from bnbook.structure.learning import learn_structure
 from bnbook.types import Floats
 from bnbook.variables import Data
 

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.errors import unknown
-from bnbook.frames import discover_states
-from bnbook.frames.reading import READ_AS_MISSING, distinct_values, read_numbers
+from bnbook.frames.columns import check_frame
+from bnbook.frames.discovery import discover_states
+from bnbook.frames.reading import READ_AS_MISSING, distinct_values, read_numbers, read_weights
 from bnbook.labels import NUMBER, as_state, is_missing
 from bnbook.network import Network
 from bnbook.types import Array, Floats
-from bnbook.variables import Data, any_missing
+from bnbook.variables import Data, all_missing, any_missing
 
 FEW_VALUES = 10  # numbers with no more distinct values are states, whatever their unit
 MOST_LABELS = 100  # text with more is taken for names or dates
@@ -27,35 +29,50 @@ def headings(given: str | Iterable[object] | None) -> list[str]:
     return [str(heading).strip() for heading in given]
 
 
+def split_weights(
+    rows: pd.DataFrame, weights: ArrayLike | str | None
+) -> tuple[pd.DataFrame, Floats]:
+    """Return the columns that will be nodes, and a weight for each row."""
+    check_frame(rows)
+    numbers = read_weights(np.ones(len(rows)) if weights is None else weights, rows)
+    if isinstance(weights, str):
+        rows = rows.drop(columns=weights)
+    if rows.empty or numbers.sum() < 2:
+        raise ValueError("A graph needs a column, and two rows or weights that add up to two.")
+    return rows, numbers
+
+
 def empty_network(rows: pd.DataFrame, size: float, continuous: Collection[str]) -> Network:
     """Give each column a node with no parents. The rows stand for `size` cases."""
     names = headings(rows.columns)
     if odd := [name for name in continuous if name not in names]:
         raise unknown("column", odd[0], names, " in continuous")
-    cpds = {
-        name: LinearGaussian() if name in continuous else _cpd_for(column, size)
-        for name, (_, column) in zip(names, rows.items(), strict=True)
-    }
+    cpds = {}
+    for name, (_, column) in zip(names, rows.items(), strict=True):
+        cpds[name] = _cpd_for(column, size, name in continuous)
     return discover_states(Network(cpds), rows)
 
 
-def _cpd_for(column: pd.Series, size: float) -> CPD:
+def _cpd_for(column: pd.Series, size: float, continuous: bool) -> CPD:
     """Choose between states and a number, or refuse a column that is neither."""
     where = f"The column {column.name!r}"
     if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         remedy = "Drop it, or replace it by a number such as .dt.year, or by .dt.day_name()."
         raise ValueError(f"{where} holds dates or times. {remedy}")
-    if all(map(is_missing, distinct_values(column)[1])):
+    _, values = distinct_values(column)
+    if all(map(is_missing, values)):
         raise ValueError(f"{where} is missing in every row. Drop it.")
+    if continuous:
+        return LinearGaussian()
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Table()
     few = max(min(FEW_VALUES, size / 2), 2)
     if column.dtype.kind in "iuf":
-        if column.nunique() > few:
+        if len(values) > few:
             return _measurement(column)
         read_numbers(column.to_frame())  # refuses infinity
         return Table([as_state(value) for value in sorted(column.dropna().unique())])
-    labels = [str(label).strip() for label in distinct_values(column)[1] if not is_missing(label)]
+    labels = [str(label).strip() for label in values if not is_missing(label)]
     words = [label for label in labels if not NUMBER.fullmatch(label.lower())]
     if len(labels) - len(words) > few:  # numbers held as text
         if strays := [word for word in words if word not in READ_AS_MISSING]:
@@ -71,10 +88,9 @@ def _cpd_for(column: pd.Series, size: float) -> CPD:
 
 def _measurement(column: pd.Series) -> CPD:
     """Refuse whole numbers that lie so close that measurements would have repeated, and do not."""
-    numbers = read_numbers(column.to_frame())
-    values = np.unique(numbers := numbers[~np.isnan(numbers)])
-    crowded = len(values) ** 2 / 2 > EXPECTED_REPEATS * np.ptp(values)
-    if crowded and len(values) == len(numbers) and not (values % 1).any():
+    numbers = pd.Series(read_numbers(column.to_frame())[:, 0]).dropna()
+    crowded = len(numbers) ** 2 / 2 > EXPECTED_REPEATS * np.ptp(numbers)
+    if crowded and not (numbers % 1).any() and numbers.is_unique:
         fault = f"The column {column.name!r} numbers the rows, as an identifier or a date does."
         remedy = f"Drop it or, if it is a measurement, say continuous=[{str(column.name)!r}]."
         raise ValueError(f"{fault} {remedy}")
@@ -82,31 +98,31 @@ def _measurement(column: pd.Series) -> CPD:
 
 
 def canonical(net: Network, data: Data) -> tuple[Network, Data]:
-    """Standardise the numbers, and order the nodes by their values alone, discrete ones first.
+    """Standardise the columns, and order the nodes by their values alone, discrete ones first.
 
     The search breaks ties by position, so it cannot then depend on names, order or units.
     States that no row shows are left out, since they would add to every penalty.
     """
-    values, cpds, keys = dict(data.values), {name: net[name] for name in net}, {}
-    for name in net:
-        seen, discrete = ~any_missing(values[name]), net.variable(name).discrete
-        if not seen.any():
-            raise ValueError(f"The column {name!r} is missing in every row. Drop it.")
-        weights = data.row_weights[seen] / data.row_weights[seen].sum()
-        if discrete:
-            shares = np.bincount(values[name][seen], weights)
-            if len(shown := np.flatnonzero(shares)) < net.variable(name).size:
-                cpds[name] = Table([s for s, i in net.variable(name).codes.items() if i in shown])
-                codes = np.where(seen, shown.searchsorted(values[name]), -1)
-                values[name] = codes.astype(values[name].dtype)
-            shape = shares @ shares
-            pattern = pd.factorize(values[name][:1000])[0]
+    values, cpds, keys = {}, dict[str, CPD](), {}
+    for name, column in data.values.items():
+        if all_missing(column):  # as a rare one may be in a bootstrap sample: take it as constant
+            column = np.zeros_like(column)
+        seen = ~any_missing(column)
+        shares = data.row_weights[seen] / data.row_weights[seen].sum()
+        if net.variable(name).discrete:
+            values[name] = column.copy()
+            values[name][seen], shown = pd.factorize(column[seen])
+            cpds[name] = Table(range(len(shown)))
+            shape = np.sum(np.bincount(column[seen], shares) ** 2)
         else:
-            values[name] = _standardised(values[name], seen, weights)
-            shape, pattern = weights @ values[name][seen, 0] ** 4, values[name][:1000].round(6) + 0
-        keys[name] = (not discrete, round(float(shape), 7), pattern.tobytes())
-    ordered = {name: cpds[name] for name in sorted(net, key=keys.__getitem__)}
-    return Network(ordered), replace(data, values={name: values[name] for name in ordered})
+            values[name] = _standardised(column, seen, shares)
+            cpds[name] = net[name]
+            shape = shares @ values[name][seen, 0] ** 4
+        pattern = values[name][:1000].round(6) + 0.0  # adding zero turns -0.0 into 0.0
+        keys[name] = (not net.variable(name).discrete, round(shape, 7), pattern.tobytes())
+    order = sorted(net, key=keys.__getitem__)
+    data = replace(data, values={name: values[name] for name in order})
+    return Network({name: cpds[name] for name in order}), data
 
 
 def _standardised(column: Floats, seen: Array, weights: Floats) -> Floats:

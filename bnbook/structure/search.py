@@ -5,34 +5,56 @@ so no step can make a cycle.
 """
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Set
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnbook import graph
 from bnbook.chunks import progress
-
-if TYPE_CHECKING:  # importing it loads numba
-    from bnbook.structure.scores import Scores
-
-Nodes = frozenset[int]  # positions in the list of variables
+from bnbook.network import Network
+from bnbook.priors import BDeu
+from bnbook.structure.constraints import Constraints, Nodes
+from bnbook.structure.scores import LineScores, TableScores
+from bnbook.variables import Data
 
 TIE = 1e-4  # a smaller gain is rounding, which must not decide between equivalent graphs
 FEW_CANDIDATES = 5  # with no more possible parents than this, every set of them is tried
+# With more cells than this, a sample finds a good order, and all the rows only finish it.
+LARGE_TABLE, SAMPLE_ROWS = 3_000_000, 5000
 
 
-class Constraints(NamedTuple):
-    """For each node, the parents that it must have and the others that it may have."""
+def best_graph(
+    constraints: Constraints,
+    prior: BDeu | None,
+    restarts: int,
+    rng: np.random.Generator,
+    start: Network,
+    data: Data,
+) -> Network:
+    """Search on complete rows, from a random order that agrees with the edges of `start`."""
+    names = [variable.name for variable in constraints.variables]
+    shuffled = {names[node]: start[names[node]].parents for node in rng.permutation(len(names))}
+    order = [names.index(name) for name in graph.topological_order(shuffled)]
+    if data.n > 2 * SAMPLE_ROWS and data.n * len(names) > LARGE_TABLE:
+        sample = data.take(rng.choice(data.n, SAMPLE_ROWS, replace=False))
+        order = list(OrderSearch(sample, constraints, None, rng).run(order, restarts // 5))
+        restarts = 0
+    search = OrderSearch(data, constraints, prior, rng)
+    cpds = {}
+    for node, choice in sorted(search.run(order, restarts).items()):
+        cpd = start[names[node]].replace(parents=tuple(names[i] for i in sorted(choice.parents)))
+        if not constraints.variables[node].discrete:
+            separate, additive = search.line_scores.lines(node, choice.parents)
+            cpd = cpd.replace(additive=bool(additive > separate))
+        cpds[names[node]] = cpd
+    return Network(cpds)
 
-    required: Sequence[Nodes]
-    optional: Sequence[Nodes]
-    max_parents: int
 
-
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """A node's parents, and the nodes that could change them by moving to its other side."""
 
     score: float
@@ -40,26 +62,23 @@ class Choice(NamedTuple):
     depends_on: Set[int]
 
 
-class Result(NamedTuple):
-    """An order, and the score and each node's parents in the graph that it stands for."""
-
-    score: float
-    order: list[int]
-    parents: list[Nodes]
-
-
 class OrderSearch:
     """The search on one table. It computes no score twice."""
 
     def __init__(
-        self, scores: "Scores", constraints: Constraints, rng: np.random.Generator
+        self, data: Data, constraints: Constraints, prior: BDeu | None, rng: np.random.Generator
     ) -> None:
-        self.scores, (self.required, self.optional, self.max_parents) = scores, constraints
-        self.score, self.rng = cache(scores.family), rng
-        self.helpful, self.shrink = cache(self._helpful), cache(self._shrink)
+        variables, self.required, self.optional, self.max_parents = constraints
+        self.rng = rng
+        self.line_scores = LineScores(variables, data)
+        table_scores = TableScores(constraints, data, prior)
+        self.scores = [table_scores if v.discrete else self.line_scores for v in variables]
+        self.score = cache(lambda child, parents: self.scores[child].family(child, parents))
+        self.helpful = cache(self._helpful)
+        self.shrink = cache(self._shrink)
         for child, parents in enumerate(self.required):
             if self.score(child, parents) == -math.inf:
-                name = scores.variables[child].name
+                name = variables[child].name
                 raise ValueError(f"There are too few rows for the required parents of {name!r}.")
 
     def _helpful(self, child: int, parents: Nodes) -> list[int]:
@@ -67,7 +86,8 @@ class OrderSearch:
         candidates = sorted(self.optional[child] - parents)
         if len(parents) >= self.max_parents or not candidates:
             return []
-        gains = self.scores.additions(child, parents, candidates) - self.score(child, parents)
+        scores = self.scores[child].additions(child, parents, candidates)
+        gains = scores - self.score(child, parents)
         ranks = np.argsort(-gains.round(6), kind="stable")[: np.count_nonzero(gains > TIE)]
         return [candidates[rank] for rank in ranks.tolist()]
 
@@ -83,9 +103,12 @@ class OrderSearch:
 
     def choose(self, child: int, earlier: set[int]) -> Choice:
         """Choose a node's parents among the earlier nodes: grow the set, then shrink it."""
-        parents, considered = self.required[child], set[int]()
+        parents = self.required[child]
+        if not parents <= earlier:
+            return Choice(-math.inf, parents, parents)
         if len(self.optional[child]) <= FEW_CANDIDATES:
             return self._best_of_all(child, earlier)
+        considered = set(parents)
         while True:
             for candidate in self.helpful(child, parents):
                 considered.add(candidate)
@@ -102,57 +125,57 @@ class OrderSearch:
         sizes = range(self.max_parents - len(required) + 1)
         sets = [required.union(more) for size in sizes for more in combinations(candidates, size)]
         parents = self._best(child, sets)
-        return Choice(self.score(child, parents), parents, self.optional[child])
+        return Choice(self.score(child, parents), parents, required | self.optional[child])
 
     def move(self, node: int, order: list[int], choices: dict[int, Choice]) -> bool:
         """Put a node in its best place in the order, and tell whether the score rose."""
-        here, earlier = order.index(node), set[int]()
+        here = order.index(node)
         order.remove(node)
         # Walk the node from the first place to the last. Each node that it passes loses it.
-        own, others = self.choose(node, earlier), 0.0
+        earlier: set[int] = set()
+        own = self.choose(node, earlier)
+        lost = 0.0
         totals = [own.score]
         for place, other in enumerate(order):
-            if node in self.required[other]:
-                break
-            if node in (now := choices[other]).depends_on:
-                with_it = self.choose(other, earlier | {node}) if place < here else now
-                without = now if place < here else self.choose(other, earlier)
-                others += without.score - with_it.score
+            now = choices[other]
+            if node in now.depends_on and place < here:
+                lost += self.choose(other, earlier | {node}).score - now.score
+            elif node in now.depends_on:
+                lost += now.score - self.choose(other, earlier).score
             earlier.add(other)
             if other in own.depends_on:
                 own = self.choose(node, earlier)
-            if other in self.required[node]:
-                totals = [-math.inf] * len(totals)
-            totals.append(own.score + others)
+            totals.append(own.score - lost)
         # Drifting among places that tie opens new moves to the other nodes.
         enough = max(totals) - TIE
         best = [place for place, total in enumerate(totals) if total > enough]
-        order.insert(there := best[int(self.rng.random() * len(best))], node)
+        there = best[int(self.rng.random() * len(best))]
+        order.insert(there, node)
         for place in range(min(here, there), max(here, there) + 1):
-            if (other := order[place]) == node or node in choices[other].depends_on:
+            other = order[place]
+            if other == node or node in choices[other].depends_on:
                 choices[other] = self.choose(other, set(order[:place]))
         return totals[here] < enough - TIE
 
-    def climb(self, start: list[int]) -> Result:
-        """Move each node in turn, until no move raises the score."""
-        required = {str(node): [str(each) for each in self.required[node]] for node in start}
-        order = [int(node) for node in graph.topological_order(required)]
+    def climb(self, start: list[int]) -> dict[int, Choice]:
+        """Move each node in turn, until no move raises the score. List their choices in order."""
+        order = graph.topological_order({node: self.required[node] for node in start})
         choices = {node: self.choose(node, set(order[:i])) for i, node in enumerate(order)}
         improved = True
         while improved:
             nodes = progress(self.rng.permutation(order).tolist(), "Moving nodes")
             improved = sum(self.move(node, order, choices) for node in nodes) > 0
-        parents = [choices[node].parents for node in sorted(order)]
-        return Result(sum(choice.score for choice in choices.values()), order, parents)
+        return {node: choices[node] for node in order}
 
-    def run(self, start: list[int], restarts: int) -> Result:
+    def run(self, start: list[int], restarts: int) -> dict[int, Choice]:
         """Search, and restart from the best order so far with a few nodes moved at random."""
         best = self.climb(start)
         for _ in progress(range(restarts), "Searching"):
-            order = list(best.order)
+            order = list(best)
             for node in self.rng.permutation(order)[: max(len(order) // 6, 3)].tolist():
                 order.remove(node)
                 order.insert(self.rng.integers(len(order) + 1), node)
-            if (found := self.climb(order)).score > best.score - TIE:
+            found = self.climb(order)
+            if sum(found[node].score - best[node].score for node in order) > -TIE:
                 best = found
         return best

@@ -253,8 +253,8 @@ def test_a_given_network_is_cross_validated_and_tuned():
 
 
 def test_the_short_cuts_for_large_tables_keep_a_clear_graph(monkeypatch):
-    monkeypatch.setattr("bnbook.structure.learning.LARGE_TABLE", 0)
-    monkeypatch.setattr("bnbook.structure.learning.SAMPLE_ROWS", 300)
+    monkeypatch.setattr("bnbook.structure.search.LARGE_TABLE", 0)
+    monkeypatch.setattr("bnbook.structure.search.SAMPLE_ROWS", 300)
     monkeypatch.setattr("bnbook.structure.scores.WIDE", 0)
     net = bn.learn_structure(mixed_rows())
     assert skeleton(net.edges) == skeleton(MIXED)
@@ -266,3 +266,26 @@ def test_names_do_not_steer_the_draws_of_missing_states():
     names = dict(zip(sorted(rows), "zyxwvutsrqponm", strict=True))
     expected = {(names[a], names[b]) for a, b in bn.learn_structure(rows).edges}
     assert set(bn.learn_structure(rows.rename(columns=names)).edges) == expected
+
+
+def test_a_few_columns_of_many_states_build_no_huge_table():
+    codes = np.random.default_rng(0).integers(0, 90, (3000, 6))
+    rows = pd.DataFrame(codes, columns=list("abcdef")).astype("category")
+    rows["f"] = pd.Categorical(codes[:, 0] % 2)
+    assert skeleton(bn.learn_structure(rows).edges) == skeleton([("a", "f")])
+    net = bn.learn_structure(rows, required=[("b", "d"), ("c", "d")])  # 729,000 cells
+    assert skeleton(net.edges) == skeleton([("a", "f"), ("b", "d"), ("c", "d")])
+
+
+def test_every_bootstrap_sample_gets_the_options_even_if_it_lacks_a_rare_column():
+    rows = mixed_rows(100)[["g", "h", "x"]].assign(rare=None, w=1)
+    rows.loc[0, "rare"] = "seen"
+    table = bn.edge_confidence(rows, n=8, required=zip(["rare"], ["x"], strict=True), weights="w")
+    assert table.set_index(["parent", "child"]).loc[("rare", "x"), "edge"] == 1
+    assert "w" not in set(table["parent"])
+
+
+def test_confidence_in_no_edges_is_an_empty_table():
+    table = bn.edge_confidence(mixed_rows(50), n=2, max_parents=0)
+    assert table.empty
+    assert list(table) == ["parent", "child", "edge", "direction", "undirected"]
