@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from bnbook.cpds import CPD, Input, LinearGaussian, NoisyOR, Poisson, Table, Uniform
 from bnbook.cpds.predictor import LinearPredictor
 from bnbook.priors import (
@@ -81,16 +79,18 @@ def node_prior(cpd: CPD, prior: Any) -> Any:
         if isinstance(prior, NormalPrior):
             return prior.for_node(cpd)
         return NormalInverseGamma().for_node(cpd).flat(prior.strength if prior else 0)
-    improper = RATE_PRIOR if isinstance(cpd, Poisson) else BOUND_PRIOR
-    return (prior or improper).for_cells(cpd.family)
+    if prior is None:
+        return RATE_PRIOR if isinstance(cpd, Poisson) else BOUND_PRIOR
+    return prior.for_cells(cpd.family)
 
 
 def node_posterior(cpd: CPD, prior: Prior | None, seen: Statistic | None) -> Any:
     """Update a node's prior, or refuse a posterior that too few rows leave improper."""
     before = node_prior(cpd, prior)
-    with suppress(np.linalg.LinAlgError):  # collinear features, under a flat prior
-        after = before if seen is None else before.update(seen)
-        if (prior and not isinstance(prior, WeightPrior)) or after._proper:
+    if prior and not isinstance(prior, WeightPrior):
+        return before if seen is None else before.update(seen)
+    with suppress(ValueError):  # a Gamma or a Pareto is still improper, or features are collinear
+        if seen and getattr(after := before.update(seen), "proper", True):
             return after
     raise ValueError(
         f"{cpd.family.describe()} has no prior, and for some state of its parents the rows are too "

@@ -21,6 +21,7 @@ from bnbook.inference.findings import split_evidence
 from bnbook.inference.queries import discrete_targets
 from bnbook.labels import state_index
 from bnbook.network import Network
+from bnbook.priors.lines import design
 from bnbook.statistics.moments import rows_by_cell
 from bnbook.types import Floats
 from bnbook.variables import Data
@@ -44,10 +45,9 @@ class Predictive(ContinuousCPD):
         y, cpd, posterior = data.of(self.family.node), self.cpd, self.posterior
         if not isinstance(cpd, LinearGaussian):
             return np.asarray(posterior._take(data.cells(self.family.parents)).log_evidence(y))
-        features, scores, shape = cpd.features(data), np.empty(data.n), posterior.strength.shape
-        for number, rows in rows_by_cell(cpd.cells(data), math.prod(shape)):
-            cell = np.unravel_index(number, shape)
-            scores[rows] = posterior.log_predictive(y[rows], features[rows], cell)
+        Phi, scores = design(cpd.features(data)), np.empty(data.n)
+        for cell, rows in rows_by_cell(cpd.cells(data), posterior.form.n_cells):
+            scores[rows] = posterior.log_predictive(y[rows], Phi[rows], cell)
         return scores
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, axis
 from bnbook.arrays import exceeds
-from bnbook.priors.base import aligned, laid_out
+from bnbook.priors.base import laid_out, order_of
 from bnbook.priors.shapes import Axes
 from bnbook.statistics.moments import as_units
 from bnbook.types import Floats
@@ -57,5 +57,5 @@ def as_columns(name: str, values: Any, axes: Axes) -> Floats:
     if array.shape[1:] != (width,):
         raise ValueError(f"{name} must have {width} columns, unlike its shape {array.shape}.")
     if width > 1 and isinstance(values, pd.DataFrame):
-        return array[:, aligned(pd.Series(range(width), values.columns), axes, name).astype(int)]
+        return array[:, order_of(values.columns, axes, name)]
     return array

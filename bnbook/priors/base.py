@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, has_labels
-from bnbook.types import Floats, frozen
+from bnbook.types import Floats, Ints, frozen
 from bnbook.variables import Variable
 
 
@@ -49,6 +50,11 @@ def aligned(values: Any, axes: Sequence[Variable], what: str) -> Any:
     if not has_labels(values):
         return values
     return (values if isinstance(values, Labelled) else Labelled(values)).aligned(what, axes)
+
+
+def order_of(labels: pd.Index, axes: Sequence[Variable], what: str) -> Ints:
+    """Return the positions that put some labels in the order of the axes."""
+    return frozen(aligned(pd.Series(range(len(labels)), labels), axes, what), int)
 
 
 def laid_out(values: Any, axes: Sequence[Variable], node: str) -> Floats:

@@ -1,21 +1,26 @@
 """What the conjugate families with arrays of hyperparameters share: labels, draws and intervals."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import fields
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, axis, has_labels
-from bnbook.priors.base import Prior, aligned, check_positive, laid_out, not_negative, show, tails
-from bnbook.types import Floats, Immutable, Ints, Parameter, Seed, frozen
+from bnbook.priors.base import Prior, aligned, check_positive, laid_out, order_of, show, tails
+from bnbook.priors.shapes import sizes
+from bnbook.types import Floats, Immutable, Ints, Seed, frozen
 from bnbook.variables import Family, Variable
 
 # A draw stays between this and its inverse, so that rounding never makes an event impossible.
 TINY = 1e-300
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Conjugate(Prior, Immutable, ABC):
@@ -27,11 +32,13 @@ class Conjugate(Prior, Immutable, ABC):
     _labels: Labelled | None = None
 
     def __post_init__(self) -> None:
-        self._labels = next(map(Labelled, filter(has_labels, self._values.values())), None)
-        arrays = {name: aligned(v, self._axes, "the prior") for name, v in self._values.items()}
-        for name, array in arrays.items():
+        given = self._values
+        self._labels = _first_labels(given.values())
+        arrays = [aligned(value, self._axes, "the prior") for value in given.values()]
+        for name, array, whole in zip(given, arrays, np.broadcast_arrays(*arrays), strict=True):
             check_positive(name, array)
-        vars(self).update(vars(self._with(*arrays.values())))
+            vars(self)[name] = frozen(whole)[()]
+        vars(self).update(vars(self._with_labels(self._labels)))
 
     @property
     def _values(self) -> dict[str, Any]:
@@ -39,48 +46,29 @@ class Conjugate(Prior, Immutable, ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
     @property
-    def _proper(self) -> bool:
-        return all(np.all(value > 0) for value in self._values.values())
-
-    def _take(self, cells: Ints) -> Self:
-        """Select the hyperparameters of some cells, by their numbers."""
-        return self._with(*(np.ravel(value)[cells] for value in self._values.values()))
-
-    @property
     def _axes(self) -> list[Variable]:
         levels = enumerate(self._labels.levels if self._labels else ())
         return [axis(str(name or i), dict.fromkeys(labels)) for i, (name, labels) in levels]
 
-    def _with(self, *values: ArrayLike) -> Self:
-        """Return this family with other hyperparameters, and the same labels if they still fit."""
-        arrays = [frozen(each)[()] for each in np.broadcast_arrays(*values)]
-        labels = self._labels if arrays[0].shape == tuple(a.size for a in self._axes) else None
-        return self.replace(**dict(zip(self._values, arrays, strict=True)), _labels=labels)
+    def _with_labels(self, labels: Labelled | None) -> Self:
+        """Take some labels, unless broadcasting has added numbers that they do not cover."""
+        labelled = self.replace(_labels=labels)
+        shape = np.shape(next(iter(self._values.values())))
+        return labelled if shape == sizes(labelled._axes) else self.replace(_labels=None)
 
-    def _labelled(self, name: str) -> Any:
-        """Return a hyperparameter with its labels, if it has any."""
+    def _labelled(self, numbers: Floats) -> Floats | Labelled:
+        """Give a hyperparameter its labels back, if it has any."""
         if not self._labels:
-            return getattr(self, name)
-        labelled, levels = copy(self._labels), zip(self._axes, self._labels.levels, strict=True)
+            return numbers
+        levels = zip(self._axes, self._labels.levels, strict=True)
         index = tuple([own.codes[label] for label in level.labels] for own, level in levels)
-        labelled.numbers = getattr(self, name)[index]
+        labelled = copy(self._labels)
+        labelled.numbers = numbers[index]
         return labelled
 
-    def _matching(self, **counts: Parameter) -> tuple[Self, list[Floats]]:
-        """Match counts to the prior by label. A prior that is the same throughout takes theirs."""
-        prior = self
-        if not self._labels and (labelled := list(filter(has_labels, counts.values()))):
-            if any(map(np.ptp, self._values.values())):
-                raise ValueError("The counts have labels, but the prior has none. Label both.")
-            prior = self.replace(_labels=Labelled(labelled[0]))
-        return prior, [not_negative(n, aligned(v, prior._axes, n)) for n, v in counts.items()]
-
-    def _observations(self, x: Any) -> Any:
-        """Read observations along the last axis. A DataFrame has a row for each group."""
-        if self._labels and isinstance(x, pd.DataFrame):
-            order = pd.Series(range(len(x)), x.index)
-            return x.to_numpy()[aligned(order, self._axes, "the observations").astype(int)]
-        return np.atleast_1d(x)
+    def _take(self, cells: Ints) -> Self:
+        """Select the hyperparameters of some cells, by their numbers."""
+        return type(self)(*(np.ravel(value)[cells] for value in self._values.values()))
 
     def for_cells(self, family: Family) -> Self:
         """Give each joint state of a node's discrete parents its own hyperparameters.
@@ -88,8 +76,8 @@ class Conjugate(Prior, Immutable, ABC):
         :meta private:
         """
         cells = [parent for parent in family.parents if parent.discrete]
-        each = (laid_out(self._labelled(n), cells, family.describe()) for n in self._values)
-        return self._with(*each).replace(_labels=None)
+        labelled = map(self._labelled, self._values.values())
+        return type(self)(*(laid_out(each, cells, family.describe()) for each in labelled))
 
     @abstractmethod
     def distribution(self) -> Any:
@@ -133,6 +121,28 @@ class Conjugate(Prior, Immutable, ABC):
     def __repr__(self) -> str:
         labels = "".join(f" by {list(each.codes)}" for each in self._axes)
         return show(self, list(self._values)) + labels
+
+
+def by_label(method: Method) -> Method:
+    """Put labelled data in the order of the prior's labels, which a posterior then keeps."""
+
+    @wraps(method)
+    def matched(self: Conjugate, x: Any = (), **counts: Any) -> Any:
+        if not self._labels and (theirs := _first_labels(counts.values())):
+            # Only a prior that is the same throughout has no order of its own.
+            if any(map(np.ptp, self._values.values())):
+                raise ValueError("The counts have labels, but the prior has none. Label both.")
+            self = self.replace(_labels=theirs)
+        if self._labels and isinstance(x, pd.DataFrame):  # it has a row for each group
+            x = x.to_numpy()[order_of(x.index, self._axes, "the observations")]
+        result = method(self, x, **{n: aligned(own, self._axes, n) for n, own in counts.items()})
+        return result._with_labels(self._labels) if isinstance(result, Conjugate) else result
+
+    return cast("Method", matched)
+
+
+def _first_labels(values: Iterable[Any]) -> Labelled | None:
+    return next((Labelled(each) for each in values if has_labels(each)), None)
 
 
 def log_rising(start: ArrayLike, steps: ArrayLike) -> Floats:

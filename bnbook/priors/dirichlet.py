@@ -1,15 +1,15 @@
 """The Dirichlet distribution on a row of probabilities, and the Beta on one probability."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnbook.arrays import log_normalised
 from bnbook.errors import listing
-from bnbook.priors.base import aligned, laid_out
-from bnbook.priors.conjugate import TINY, Conjugate, log_rising
+from bnbook.priors.base import aligned, laid_out, not_negative
+from bnbook.priors.conjugate import TINY, Conjugate, by_label, log_rising
 from bnbook.priors.tables import TablePrior
 from bnbook.statistics import Counts
 from bnbook.types import Floats, Parameter, Seed
@@ -41,26 +41,27 @@ class Dirichlet(Conjugate, TablePrior):
     def pseudo_counts(self, family: Family) -> Floats:
         """Repeat alpha for each state of the parents."""
         members = [parent for parent in family.parents if parent.discrete] + [family.node]
-        axes, node = members[-1:] if self.alpha.ndim == 1 else members, family.describe()
-        alpha = aligned(self._labelled("alpha"), axes, f"the prior of {node}")
-        return laid_out(alpha, members, node)
+        axes = members[-1:] if self.alpha.ndim == 1 else members
+        alpha = laid_out(self._labelled(self.alpha), axes, family.describe())
+        return laid_out(alpha, members, family.describe())
 
-    def _counts(self, x: Counts | ArrayLike, counts: Parameter | None) -> tuple[Self, Floats]:
-        """Count the observations in each state, in the order of the prior that is returned."""
+    def _count_states(self, x: Counts | ArrayLike, counts: Any) -> Floats:
+        """Count the observations in each state, on top of any counts that are given."""
         if isinstance(x, Counts):
-            return self, x.values
-        size = self.alpha.shape[-1]
-        prior, (given,) = self._matching(counts=np.zeros(size) if counts is None else counts)
+            return x.values
+        size, x = self.alpha.shape[-1], np.atleast_1d(x)
+        given = np.zeros(size) if counts is None else not_negative("counts", counts)
         if given.shape[-1:] != (size,):
             raise ValueError(f"counts needs a number for each of the {size} states.")
-        states, x = prior._axes[-1].codes if prior._labels else range(size), self._observations(x)
-        seen = np.stack([(x == state).sum(axis=-1) for state in states], axis=-1)
+        states = self._axes[-1].codes if self._labels else range(size)
+        seen: Floats = np.stack([(x == state).sum(axis=-1) for state in states], axis=-1)
         if seen.sum() < x.size:
             raise ValueError(f"The states are {listing(states)}. Did you mean counts=?")
-        return prior, given + seen
+        return given + seen
 
-    def update(self, x: Counts | ArrayLike = (), *, counts: Parameter | None = None) -> Self:
-        """Return the posterior: add the counts to the pseudo-counts.
+    @by_label  # if the states have names, matches the data to the prior by name
+    def update(self, x: Counts | ArrayLike = (), *, counts: Parameter | None = None) -> "Dirichlet":
+        """Return the posterior: add each state's count to its pseudo-count.
 
         Parameters
         ----------
@@ -69,9 +70,10 @@ class Dirichlet(Conjugate, TablePrior):
         counts
             How often each state was seen, in place of the observations or on top of them.
         """
-        prior, seen = self._counts(x, counts)
-        return prior._with(prior.alpha + seen)
+        N_k = self._count_states(x, counts)  # an array, with a count for each state k
+        return Dirichlet(self.alpha + N_k)
 
+    @by_label
     def log_evidence(self, x: Counts | ArrayLike = (), *, counts: Parameter | None = None) -> Any:
         """Return the log-probability of the observations, in the order that they came.
 
@@ -82,7 +84,7 @@ class Dirichlet(Conjugate, TablePrior):
         counts
             How often each state was seen, in place of the observations or on top of them.
         """
-        seen = self._counts(x, counts)[1]
+        seen = self._count_states(x, counts)
         return log_rising(self.alpha, seen).sum(-1) - log_rising(self.alpha.sum(-1), seen.sum(-1))
 
     def mean(self) -> Any:
@@ -170,16 +172,9 @@ class Beta(Conjugate, TablePrior):
         counts: Floats = self.for_cells(family)._dirichlet.alpha
         return counts[..., ::-1] if family.node.states == (0, 1) else counts
 
-    def _counts(self, x: ArrayLike, heads: Any, tails: Any) -> tuple[Self, Floats, Floats]:
-        """Count heads and tails, in the order of the prior that is returned."""
-        prior, (heads, tails) = self._matching(heads=heads, tails=tails)
-        tosses = prior._observations(x)
-        if not np.isin(tosses, (0, 1)).all():
-            raise ValueError("Tosses must be 1 or 0. For totals, use heads= and tails=.")
-        return prior, heads + (tosses == 1).sum(axis=-1), tails + (tosses == 0).sum(axis=-1)
-
-    def update(self, x: ArrayLike = (), *, heads: Parameter = 0, tails: Parameter = 0) -> Self:
-        """Return the posterior: add the counts to the pseudo-counts.
+    @by_label  # if there are several coins with names, matches the data to the prior by name
+    def update(self, x: ArrayLike = (), *, heads: Parameter = 0, tails: Parameter = 0) -> "Beta":
+        """Return the posterior: add the counts of heads and tails to the pseudo-counts a and b.
 
         Parameters
         ----------
@@ -188,9 +183,10 @@ class Beta(Conjugate, TablePrior):
         heads, tails
             Counts of each outcome, in place of the tosses or on top of them.
         """
-        prior, heads, tails = self._counts(x, heads, tails)
-        return prior._with(prior.a + heads, prior.b + tails)
+        N_1, N_0 = count_heads_and_tails(x, heads, tails)
+        return Beta(self.a + N_1, self.b + N_0)
 
+    @by_label
     def log_evidence(self, x: ArrayLike = (), *, heads: Parameter = 0, tails: Parameter = 0) -> Any:
         """Return the log-probability of the tosses, in the order that they came.
 
@@ -201,8 +197,8 @@ class Beta(Conjugate, TablePrior):
         heads, tails
             Counts of each outcome, in place of the tosses or on top of them.
         """
-        _, *counts = self._counts(x, heads, tails)
-        return self._dirichlet.log_evidence(Counts(np.stack(np.broadcast_arrays(*counts), axis=-1)))
+        counts = np.broadcast_arrays(*count_heads_and_tails(x, heads, tails))
+        return self._dirichlet.log_evidence(Counts(np.stack(counts, axis=-1)))
 
     def mean(self) -> Any:
         """Return the expected probability of heads, which is also that of the next toss."""
@@ -219,3 +215,12 @@ class Beta(Conjugate, TablePrior):
         from scipy.stats import beta
 
         return beta(self.a, self.b)
+
+
+def count_heads_and_tails(x: ArrayLike, heads: Any, tails: Any) -> tuple[Floats, Floats]:
+    """Count the ones and the zeros along the last axis, on top of the counts that are given."""
+    tosses = np.atleast_1d(x)
+    if not np.isin(tosses, (0, 1)).all():
+        raise ValueError("Tosses must be 1 or 0. For totals, use heads= and tails=.")
+    heads = not_negative("heads", heads) + (tosses == 1).sum(axis=-1)
+    return heads, not_negative("tails", tails) + (tosses == 0).sum(axis=-1)

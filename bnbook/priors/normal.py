@@ -18,7 +18,8 @@ from bnbook.priors.arguments import (
     units_of,
 )
 from bnbook.priors.base import Prior, check_positive, laid_out, show, tails
-from bnbook.priors.lines import LineDistribution
+from bnbook.priors.lines import LineDistribution, as_mu, design
+from bnbook.priors.noise import NoiseDistribution
 from bnbook.priors.shapes import Form, Line, shaped, sizes
 from bnbook.statistics import Moments
 from bnbook.types import Floats, Immutable, Seed, frozen
@@ -93,34 +94,30 @@ class NormalPrior(Prior, Immutable, ABC):
 
     def _for_form(self, form: Form, node: str, variance: Any) -> LineDistribution:
         if self._laid_out and self._laid_out.form == form and variance is self.variance:
-            return self._laid_out  # its root is more accurate than one found from the precision
+            return self._laid_out  # its R is more accurate than one found from the precision
         ours = self._laid_out.form.axes.weights if self._laid_out else ()
         for one, other in zip(ours, form.axes.weights, strict=False):
             if one.codes != other.codes and one.codes.keys() == other.codes.keys():
                 raise ValueError(f"The prior of {node} needs the order {list(other.codes)}.")
-        if variance is not None and len(form.noise_columns) == 2:
-            variance = as_matrices(variance, form.noise_cells, form.columns, node)
-        known = None if variance is None else laid_out(variance, form.axes.variance, node)
-        (shape, scale), outputs = self._noise(form, node), (*sizes(form.cells), form.d)
+        strength = laid_out(self.strength, form.cells, node).ravel()
+        centre = laid_out(self.centre, form.cells + form.features, node).reshape(form.n_cells, -1)
         precision = as_matrices(self.precision, form.cells, form.features, node)
-        return LineDistribution(
-            form,
-            laid_out(self.strength, form.cells, node),
-            laid_out(self.centre, form.cells + form.features, node),
-            laid_out(self.location, form.axes.intercept, node).reshape(outputs),
-            laid_out(self.weights, form.axes.weights, node).reshape(outputs + sizes(form.features)),
-            frozen(np.linalg.cholesky(precision).mT),
-            np.reshape(shape, (*form.blocks[:-3], 1)),
-            np.reshape(scale, form.blocks),
-            None if known is None else known.reshape(form.blocks),
-        )
+        location = laid_out(self.location, form.axes.intercept, node)
+        mu = as_mu(form, laid_out(self.weights, form.axes.weights, node), location)
+        mu[:, 0] -= np.vecmat(centre, mu[:, 1:])  # from the height at the centre to the intercept
+        R = np.zeros((form.n_cells, mu.shape[1], mu.shape[1]))
+        R[:, 0] = np.sqrt(strength)[:, None] * design(centre)
+        R[:, 1:, 1:] = np.linalg.cholesky(precision).mT.reshape(R[:, 1:, 1:].shape)
+        noise = NoiseDistribution.of(form, *self._noise(form, node), _known(variance, form, node))
+        return LineDistribution(form, mu, R, strength, noise)
 
     def _lines(self, y: Any = None, X: Any = None) -> LineDistribution:
         """With no node, take the axes from the observations and the hyperparameters."""
         if self._laid_out:
             return self._laid_out
-        columns = last_axis("column", self.location, vars(self)["scale"], np.ndim(y) > 1 and y)
-        X = X if X is None or np.ndim(X) > 1 else [0]
+        y = y if np.ndim(y) > 1 else None  # a vector holds samples of a number
+        columns = last_axis("column", self.location, vars(self)["scale"], y)
+        X = X if X is None or np.ndim(X) > 1 else [0]  # a vector is one feature
         features = last_axis("feature", self.weights, self.precision, self.centre, X, [])
         form = Form((), columns, features, "full" if "scale" in self._matrices else "diagonal")
         return self._for_form(form, "these observations", self.variance)
@@ -174,7 +171,7 @@ class NormalPrior(Prior, Immutable, ABC):
         """
         lines = self._lines(X=X)
         features = as_columns("X", np.empty((1, 0)) if X is None else X, lines.form.features)
-        return lines.predictive(features, noise, () if X is None else (len(features),))
+        return lines.predictive(design(features), noise, () if X is None else (len(features),))
 
     def mean(self) -> Line:
         """Return the expected weights, intercept and variance."""
@@ -269,7 +266,7 @@ class NormalInverseGamma(NormalPrior):
         one_each = spherical and getattr(self.scale, "shape", None) == sizes(cells)
         scale = laid_out(self.scale, cells if one_each else cells + form.columns, node)
         scale = scale.reshape(*sizes(cells), -1)
-        if len(form.noise_columns) == 2:
+        if form.has_matrix:
             scale = scale[..., None] * np.eye(form.d)
         return laid_out(self.shape, cells, node), scale.mean(axis=-1) if spherical else scale
 
@@ -305,10 +302,9 @@ class NormalInverseWishart(NormalPrior):
         shape = (laid_out(self.dof, form.noise_cells, node) - form.d + 1) / 2
         if np.any(shape <= 0):
             raise ValueError(f"dof must exceed {form.d - 1} for the {form.d} columns of {node}.")
-        scale = (
-            as_matrices(self.scale, form.noise_cells, form.columns or (axis("", [0]),), node) / 2
-        )
-        if len(form.noise_columns) < 2:
+        side = form.columns or (axis("", [0]),)
+        scale = as_matrices(self.scale, form.noise_cells, side, node) / 2
+        if not form.has_matrix:
             scale = diagonal(scale) if form.noise_columns else diagonal(scale).mean(axis=-1)
         return shape, scale
 
@@ -319,20 +315,28 @@ def is_conjugate(cpd: Any) -> bool:
     return not held and cpd.extra_variance is None
 
 
+def _known(variance: Any, form: Form, node: str) -> Floats | None:
+    """Lay out a variance that is given."""
+    if variance is not None and form.has_matrix:
+        return as_matrices(variance, form.noise_cells, form.columns, node)
+    return None if variance is None else laid_out(variance, form.axes.variance, node)
+
+
 def as_family(lines: LineDistribution) -> NormalPrior:
     """Show a posterior's hyperparameters in its node's shapes, as the family that suits it."""
-    form, axes = lines.form, lines.form.axes
-    shape, scale = shaped(lines.shape, form.noise_cells), shaped(lines.scale, axes.variance)
+    form, noise, R = lines.form, lines.noise, lines.R
+    shape, scale = shaped(noise.shape, form.noise_cells), shaped(noise.scale, form.axes.variance)
     family: NormalPrior = NormalInverseGamma().replace(shape=shape, scale=scale)
-    if len(form.noise_columns) == 2:
+    if form.has_matrix:
         dof = 2 * shape + form.d - 1
         family = NormalInverseWishart(0, 1, 1, 1).replace(dof=dof, scale=2 * scale)
+    at_centre = R[:, 0] / R[:, 0, :1]  # a one, and then the features at the centre
     return family.replace(
-        location=shaped(lines.location, axes.intercept),
-        strength=shaped(lines.strength, form.cells),
-        weights=shaped(lines.weights, axes.weights),
-        precision=frozen(lines.root.mT @ lines.root),
-        centre=frozen(lines.centre),
-        variance=None if lines.known is None else shaped(lines.known, axes.variance),
+        location=shaped(np.vecmat(at_centre, lines.mu), form.axes.intercept),
+        strength=shaped(lines.sample_size, form.cells),
+        weights=shaped(lines.mu[:, 1:].mT, form.axes.weights),
+        precision=shaped(R[:, 1:, 1:].mT @ R[:, 1:, 1:], form.cells + form.features * 2),
+        centre=shaped(at_centre[:, 1:], form.cells + form.features),
+        variance=None if noise.known is None else shaped(noise.known, form.axes.variance),
         _laid_out=lines,
     )

@@ -1,13 +1,13 @@
 """The conjugate priors of a positive parameter: Gamma for a rate, and Pareto for a bound."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnbook.priors.base import not_negative
-from bnbook.priors.conjugate import Conjugate, log_rising
+from bnbook.priors.conjugate import Conjugate, by_label, log_rising
 from bnbook.statistics import Maxima, Totals
 
 
@@ -27,27 +27,19 @@ class Gamma(Conjugate):
     shape: Any
     rate: Any
 
-    def _totals(self, x: Totals | ArrayLike) -> Totals:
-        from scipy.special import gammaln
-
-        if isinstance(x, Totals):
-            return x
-        y = not_negative("Counts", self._observations(x))
-        if (y % 1).any():
-            raise ValueError("Counts must be whole numbers.")
-        return Totals(np.ones_like(y).sum(-1), y.sum(-1), gammaln(y + 1).sum(-1))
-
-    def update(self, x: Totals | ArrayLike) -> Self:
-        """Return the posterior: add the counts to the shape, and their number to the rate.
+    @by_label  # if there are several rates with names, matches the data to the prior by name
+    def update(self, x: Totals | ArrayLike) -> "Gamma":
+        """Return the posterior: add the sum of the counts to the shape, and N to the rate.
 
         Parameters
         ----------
         x
             The observed counts.
         """
-        seen = self._totals(x)
-        return self._with(self.shape + seen.total, self.rate + seen.weight)
+        N, total = size_and_sum(x)
+        return Gamma(self.shape + total, self.rate + N)
 
+    @by_label
     def log_evidence(self, x: Totals | ArrayLike) -> Any:
         """Return the log-probability of the counts, with the rate integrated out.
 
@@ -56,9 +48,9 @@ class Gamma(Conjugate):
         x
             The observed counts.
         """
-        seen = self._totals(x)
-        events = log_rising(self.shape, seen.total) - seen.total * np.log(self.rate + seen.weight)
-        return events - self.shape * np.log1p(seen.weight / self.rate) - seen.log_factorials
+        N, total = size_and_sum(x)
+        events = log_rising(self.shape, total) - total * np.log(self.rate + N)
+        return events - self.shape * np.log1p(N / self.rate) - _log_factorials(x)
 
     def predictive(self) -> Any:
         """Return the distribution of the next count: SciPy's negative binomial."""
@@ -98,18 +90,17 @@ class Pareto(Conjugate):
     shape: Any
     scale: Any
 
-    def update(self, x: Maxima | ArrayLike) -> Self:
-        """Return the posterior: add the sample size to the shape, and keep the largest value.
+    @by_label  # if there are several bounds with names, matches the data to the prior by name
+    def update(self, x: Maxima | ArrayLike) -> "Pareto":
+        """Return the posterior: add N to the shape, and raise the scale to the largest value.
 
         Parameters
         ----------
         x
             The observed numbers, which are uniform between 0 and θ.
         """
-        if not isinstance(x, Maxima):
-            y = not_negative("Observations", self._observations(x))
-            x = Maxima(np.ones_like(y).sum(-1), y.max(-1, initial=0))
-        return self._with(self.shape + x.weight, np.maximum(self.scale, x.maximum))
+        N, largest = size_and_maximum(x)
+        return Pareto(self.shape + N, np.maximum(self.scale, largest))
 
     def log_evidence(self, x: Maxima | ArrayLike) -> Any:
         """Return the log-density of the numbers, with θ integrated out.
@@ -158,3 +149,27 @@ class UniformPredictive:
     def pdf(self, x: ArrayLike) -> Any:
         """Return the density."""
         return np.exp(self.logpdf(x))
+
+
+def size_and_sum(x: Totals | ArrayLike) -> tuple[Any, Any]:
+    """Return the sufficient statistics of Poisson counts that lie along the last axis."""
+    if isinstance(x, Totals):
+        return x.weight, x.total
+    counts = not_negative("Counts", np.atleast_1d(x))
+    if (counts % 1).any():
+        raise ValueError("Counts must be whole numbers.")
+    return counts.shape[-1], counts.sum(axis=-1)
+
+
+def _log_factorials(x: Totals | ArrayLike) -> Any:
+    from scipy.special import gammaln
+
+    return x.log_factorials if isinstance(x, Totals) else gammaln(np.atleast_1d(x) + 1.0).sum(-1)
+
+
+def size_and_maximum(x: Maxima | ArrayLike) -> tuple[Any, Any]:
+    """Return the sufficient statistics of uniform numbers that lie along the last axis."""
+    if isinstance(x, Maxima):
+        return x.weight, x.maximum
+    numbers = not_negative("Observations", np.atleast_1d(x))
+    return numbers.shape[-1], numbers.max(axis=-1, initial=0)

@@ -1,6 +1,7 @@
 """The conjugate families against numerical integration, SciPy's densities and known values."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
@@ -105,6 +106,29 @@ def test_regression_evidence_is_a_multivariate_density(known):
     assert prior.log_evidence(y, X) == pytest.approx(oracle.logpdf(y))
     last = prior.update(y[:5], X[:5]).predictive(X[5:]).logpdf(y[5])
     assert prior.log_evidence(y[:5], X[:5]) + last == pytest.approx(oracle.logpdf(y))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e-6, 1e9])
+def test_the_evidence_with_a_known_variance_follows_the_units(unit):
+    y = np.array([1.0, 2.5, 0.3, 4.0])
+    expected = stats.multivariate_normal.logpdf(y, cov=np.eye(4) + 1) - 4 * np.log(unit)
+    found = bn.NormalInverseGamma(variance=unit**2).log_evidence(y * unit)
+    assert found == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_overwhelming_prior_pins_the_line_at_its_centre():
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    after = bn.NormalInverseGamma(3, 1e30, 1, 1, precision=1e-30, centre=1.3).update(y, x)
+    slope, squares, *_ = np.linalg.lstsq((x - 1.3)[:, None], y - 3)
+    assert after.weights == pytest.approx(slope, rel=1e-12)
+    assert after.scale == pytest.approx(1 + squares[0] / 2, rel=1e-12)
+
+
+def test_an_offset_costs_a_flat_prior_no_digits():
+    x, y = np.random.default_rng(0).integers(100, size=(2, 30))
+    net = bn.Network({"x": bn.Input(), "y": bn.LinearGaussian(["x"])})
+    after = bn.posterior(net, pd.DataFrame({"x": x + 1e9, "y": y + 1e9}))["y"]
+    assert after.weights == pytest.approx(stats.linregress(x, y).slope, rel=1e-12)
 
 
 def test_wishart_evidence_is_likelihood_times_prior_over_posterior():
