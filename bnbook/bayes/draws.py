@@ -1,10 +1,9 @@
 """Many draws of a network's parameters, and the answer to one query under each."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,12 @@ from bnbook import graph
 from bnbook.arrays import log
 from bnbook.bayes.conjugacy import with_values
 from bnbook.bayes.parameters import flattened, free_parameters, labels
-from bnbook.bayes.predictive import Targets, predictive_query
+from bnbook.bayes.predictive import PosteriorPredictive, Targets
 from bnbook.chunks import progress
 from bnbook.cpds import Input, Table
 from bnbook.errors import check_count, check_size, listing
-from bnbook.frames import Evidence, read_rows
+from bnbook.frames.evidence import Evidence
+from bnbook.frames.reading import read_rows
 from bnbook.inference import exact
 from bnbook.inference.findings import posed
 from bnbook.inference.imputation import impute
@@ -26,13 +26,14 @@ from bnbook.inference.queries import query, targets_of
 from bnbook.labels import state_index
 from bnbook.network import Network
 from bnbook.priors.base import tails
-from bnbook.types import Seed, frozen
+from bnbook.priors.shapes import sizes
+from bnbook.types import Seed
 
 DEFAULT_DRAWS = 1000
 BATCH_NUMBERS = 2**21  # of drawn tables, held at one time
 
 
-class NetworkDistribution(ABC):
+class NetworkDistribution(PosteriorPredictive):
     """A distribution over a network's parameters, which answers a query once for each draw."""
 
     networks: tuple[Network, ...] = ()  # the draws, if they are stored
@@ -42,50 +43,35 @@ class NetworkDistribution(ABC):
         """Return a network with parameters drawn from this distribution."""
 
     @abstractmethod
-    def log_prob(self, rows: pd.DataFrame) -> pd.Series:
-        """Return the log-probability of each new row, averaged over the parameters."""
-
-    @abstractmethod
     def _log_tables(self, names: Sequence[str], rows: range, rng: np.random.Generator) -> Any:
         """Return some draws of the named tables, in logarithms, each stacked along a first axis."""
 
-    def query(self, targets: Targets, evidence: Evidence = None) -> pd.Series:
-        """Return the posterior predictive distribution of discrete nodes in a new row.
-
-        Parameters
-        ----------
-        targets
-            A node's name, or a list of names.
-        evidence
-            {node: value} for the observed nodes, as in `bnbook.query`.
-        """
-        return predictive_query(self.log_prob, self.sample(0), targets, evidence)
+    def _example(self) -> Network:
+        return self.sample(0)
 
     def _table_answers(
         self, targets: Targets, evidence: Evidence, do: Evidence, n: int, rng: np.random.Generator
     ) -> pd.DataFrame | None:
         """Answer in one pass, with each draw as a row, if the question involves only tables."""
-        names, (net, case) = (
-            targets_of(whole := self.sample(0), targets),
-            posed(whole, evidence, do),
-        )
+        whole = self._example()
+        names = targets_of(whole, targets)
+        net, case = posed(whole, evidence, do)
         relevant = graph.with_ancestors(net.parents, [*names, *case.values])
         if not all(isinstance(net[name], Table | Input) for name in relevant):
             return None
         drawn = relevant.difference(dict({} if do is None else do))
         used = [name for name in whole if name in drawn and isinstance(net[name], Table)]
         variables = [net.variable(name) for name in names]
-        width = math.prod(variable.size for variable in variables)
+        width = math.prod(sizes(variables))
         check_size(n * width, "The table of draws", "Ask about fewer nodes, or make n smaller.")
-        step, parts = (
-            1 + BATCH_NUMBERS // sum((math.prod(net[n].family.shape) for n in used), 1),
-            [],
-        )
-        for start in progress(range(0, n, step), "Draws"):
-            tables = self._log_tables(used, rows := range(n)[start : start + step], rng)
+        batch = 1 + BATCH_NUMBERS // (1 + sum(math.prod(net[name].family.shape) for name in used))
+        answers = []
+        for start in progress(range(0, n, batch), "Draws"):
+            rows = range(start, min(start + batch, n))
+            tables = self._log_tables(used, rows, rng)
             logs = {name: np.moveaxis(own, 0, -1) for name, own in tables.items()}
-            parts.append(exact.conditional(net, case.take(np.zeros(len(rows), int)), names, logs))
-        return pd.DataFrame(np.vstack(parts), columns=state_index(variables))
+            answers.append(exact.conditional(net, case.take(np.zeros(len(rows), int)), names, logs))
+        return pd.DataFrame(np.vstack(answers), columns=state_index(variables))
 
     def draws(
         self,
@@ -112,9 +98,12 @@ class NetworkDistribution(ABC):
         seed
             An integer or a NumPy generator, which makes the random draws repeatable.
         """
-        check_count("n", 1 if n is None else n, least=1)
-        n, rng = len(self.networks[:n]) or n or DEFAULT_DRAWS, np.random.default_rng(seed)
-        if (table := self._table_answers(targets, evidence, do, n, rng)) is None:
+        if n is None:
+            n = len(self.networks) or DEFAULT_DRAWS
+        check_count("n", n, least=1)
+        n, rng = min(n, len(self.networks) or n), np.random.default_rng(seed)
+        table = self._table_answers(targets, evidence, do, n, rng)
+        if table is None:
             networks = progress(self.networks[:n] or map(self.sample, [rng] * n), "Draws", n)
             answers = [query(net, targets, evidence, do=do, draws=draws) for net in networks]
             discrete = isinstance(first := answers[0], pd.Series)
@@ -214,11 +203,8 @@ class Draws(NetworkDistribution):
         self._check_identified(net.nodes)
         for name in net:
             drawn = [free_parameters(each[name]) for each in self.networks]
-            means = {key: frozen(np.mean([own[key] for own in drawn], axis=0)) for key in drawn[0]}
-            rates = "rate" in means  # the coefficients must follow them
-            cpds[name] = (
-                with_values(net[name], means["rate"]) if rates else net[name].replace(**means)
-            )
+            means = {key: np.mean([own[key] for own in drawn], axis=0) for key in drawn[0]}
+            cpds[name] = with_values(net[name], means)
         return net.with_parameters(cpds)
 
     def parameter_intervals(self, name: str, level: float = 0.9) -> pd.DataFrame:
@@ -234,21 +220,6 @@ class Draws(NetworkDistribution):
         self._check_identified([name])
         ends = np.quantile([flattened(net[name]) for net in self.networks], tails(level), axis=0)
         return pd.DataFrame(ends.T, labels(self.networks[0][name]), ["lower", "upper"])
-
-    def query(
-        self, targets: Targets, evidence: Evidence = None, *, draws: int | None = None
-    ) -> pd.Series:
-        """Return the posterior predictive distribution of discrete nodes in a new row.
-
-        Parameters
-        ----------
-        targets, evidence
-            As in `bnbook.query`.
-        draws
-            As in `log_prob`.
-        """
-        score = partial(self.log_prob, draws=draws)
-        return predictive_query(score, self.networks[0], targets, evidence)
 
     def log_prob(self, rows: pd.DataFrame, *, draws: int | None = None) -> pd.Series:
         """Return each new row's log posterior predictive probability: a mean over the networks.

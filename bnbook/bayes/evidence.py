@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from bnbook.arrays import log_normalised
 from bnbook.bayes.posteriors import Posterior, posterior
-from bnbook.bayes.predictive import Targets, predictive_query
+from bnbook.bayes.predictive import PosteriorPredictive
 from bnbook.cpds import Input, Poisson
 from bnbook.errors import listing
-from bnbook.frames import Evidence
 from bnbook.learning.summaries import Frames, Summary, frames_of, summarise
 from bnbook.learning.updates import Priors
 from bnbook.network import Network
@@ -111,8 +110,8 @@ def compare(
     return Comparison(posteriors, dict.fromkeys(models, 1.0) if odds is None else dict(odds))
 
 
-class Comparison(Immutable):
-    """What `compare` returns.
+class Comparison(PosteriorPredictive, Immutable):
+    """What `compare` returns. Its `query` and `log_prob` do Bayesian model averaging.
 
     Attributes
     ----------
@@ -161,18 +160,8 @@ class Comparison(Immutable):
         average = np.logaddexp.reduce(scores + self._log_weights, axis=1)
         return pd.Series(average, rows.index, name="log_prob")
 
-    def query(self, targets: Targets, evidence: Evidence = None) -> pd.Series:
-        """Return the distribution of discrete nodes in a new row, by Bayesian model averaging.
-
-        Parameters
-        ----------
-        targets
-            A node's name, or a list of names.
-        evidence
-            {node: value} for the observed nodes, as in `bnbook.query`.
-        """
-        widest = max(self.posteriors.values(), key=lambda post: len(post.summary.net))
-        return predictive_query(self.log_prob, widest.sample(0), targets, evidence)
+    def _example(self) -> Network:
+        return max(self.posteriors.values(), key=lambda post: len(post.summary.net)).sample(0)
 
     def __repr__(self) -> str:
         return repr(self.to_frame())

@@ -1,15 +1,15 @@
 """Gibbs sampling with data augmentation: draw the missing values, then the parameters, in turn."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from bnbook.bayes.augmentation import IncompleteRows
-from bnbook.bayes.conjugacy import is_regression, node_posterior, with_values
+from bnbook.bayes.conjugacy import is_conjugate, node_posterior, with_values
 from bnbook.bayes.metropolis import Laplace, metropolis_hastings
 from bnbook.cpds import CPD, NoisyOR, Table
 from bnbook.learning.em import Effort
@@ -17,9 +17,9 @@ from bnbook.learning.fitting import fit_data
 from bnbook.learning.starts import complete_rows, filled, hidden_nodes
 from bnbook.learning.updates import with_groups
 from bnbook.network import Network
-from bnbook.priors import K2, Prior
-from bnbook.statistics import Rows
-from bnbook.types import Floats
+from bnbook.priors import Prior
+from bnbook.statistics import Rows, Statistic
+from bnbook.types import Floats, Ints
 from bnbook.variables import Data
 
 START = Effort(max_iter=50, tol=1e-3)  # a chain need only start near a mode
@@ -27,58 +27,62 @@ Group = tuple[str, ...]  # the nodes that use one CPD
 
 
 class Sampler:
-    """What all the chains share. Rows that show a CPD's whole family are counted once, here."""
+    """What all the chains share. Rows that show a CPD's whole family are summarised once, here."""
 
     def __init__(self, net: Network, data: Data, priors: Mapping[str, Prior]) -> None:
-        self.net, self.data, self.priors, self.gaps = net, data, priors, IncompleteRows(net, data)
+        self.net, self.data, self.priors = net, data, priors
+        self.gaps = IncompleteRows(net, data)
         self.hidden = [name for name in hidden_nodes(net, data) if len(self.gaps.lacking[name])]
-        self.regressions = {name for name in net if is_regression(net[name], priors.get(name))}
-        self.keep_rows = self.regressions | {n for n in net if isinstance(net[n], NoisyOR)}
-        self.known: dict[Group, Any] = {}  # a conjugate CPD's posterior, or another's rows
+        self.groups = [group for group in net.groups if net[group[0]].n_parameters]
+        self.posteriors: dict[Group, Any] = {}  # of each conjugate CPD, given its complete rows
+        self.rows: dict[Group, Rows] = {}  # the complete rows of each other CPD
+        self.laplace: dict[Group, Laplace] = {}
         self.tallies: dict[str, Floats] = {}  # how often each row has had each hidden state
-        whole = {name: np.flatnonzero(complete_rows(net[name], data)) for name in net}
-        for group in filter(lambda each: net[each[0]].n_parameters, net.groups):
-            seen, prior = self._statistics(group, data, whole), priors.get(group[0])
-            if group[0] in self.regressions:
-                _check_proper([net[name] for name in group], prior, seen, data)
-                if not (seen or any(len(self.gaps.lacking[name]) for name in group)):
-                    raise ValueError(f"No row observes {group[0]!r}, or any descendant of it.")
-            conjugate = group[0] not in self.keep_rows
-            self.known[group] = node_posterior(net[group[0]], prior, seen) if conjugate else seen
-
-    def _statistics(self, group: Group, data: Data, rows: Mapping[str, Any]) -> Any:
-        """Pool the statistics of each node's own rows, or return None if there are none."""
-        whole = group[0] in self.keep_rows
-        parts = [(self.net[n], data.take(rows[n])) for n in group if len(rows[n])]
-        found = [Rows.of(c.family, own) if whole else c.statistics(own) for c, own in parts]
-        return reduce(add, found) if found else None
+        complete = {name: np.flatnonzero(complete_rows(net[name], data)) for name in net}
+        for group in self.groups:
+            cpd, prior = net[group[0]], priors.get(group[0])
+            if is_conjugate(cpd, prior):
+                seen = self._statistics(group, data, complete)
+                self.posteriors[group] = node_posterior(cpd, prior, seen)
+            else:
+                self.rows[group] = self._rows(group, data, complete)
+            if group in self.rows and not isinstance(cpd, NoisyOR):
+                self._check_proper(group, cpd, prior)
 
     def chain(self, rng: np.random.Generator) -> Iterator[tuple[Network, Data]]:
-        """Yield each sweep's parameters, and the gaps as it filled them."""
-        net, gaps, laplace = self._start(rng), self.gaps.data, dict[Group, Laplace]()
+        """Yield each sweep's parameters, and the incomplete rows as it filled them."""
+        net, gaps = self._start(rng), self.gaps.data
         rows = Data(gaps.n, filled(net, gaps, net, rng) if gaps.n else {})
         alike = [name for name in self.hidden if self._exchangeable(name, rows)]
         while True:
             if gaps.n:
                 rows = self.gaps.draw(net, rows, rng)
                 rows = Data(rows.n, {**rows.values, **{n: self._aligned(n, rows) for n in alike}})
-            drawn: dict[Group, CPD] = {}
-            for group, known in self.known.items():
-                cpd, prior = net[group[0]], self.priors.get(group[0])
-                imputed = self._statistics(group, rows, self.gaps.lacking)
-                if group[0] not in self.keep_rows:
-                    posterior = known if imputed is None else known.update(imputed)
-                    drawn[group] = with_values(cpd, posterior.sample(seed=rng))
-                    continue
-                parts = [*filter(None, [known, imputed])]
-                both = reduce(add, parts).data(cpd.family) if parts else Data(0)
-                if isinstance(cpd, NoisyOR):
-                    drawn[group] = cpd.gibbs_step(both, cast("K2", prior), rng)
-                    continue
-                if imputed or group not in laplace:
-                    laplace[group] = Laplace(cpd, both, prior)
-                drawn[group] = metropolis_hastings(cpd, laplace[group], rng)
-            yield (net := with_groups(net, drawn)), rows
+            net = with_groups(net, {g: self._draw(g, net[g[0]], rows, rng) for g in self.groups})
+            yield net, rows
+
+    def _draw(self, group: Group, cpd: CPD, imputed: Data, rng: np.random.Generator) -> CPD:
+        """Draw a CPD's parameters, given its complete rows and the imputed ones."""
+        if group in self.posteriors:
+            seen = self._statistics(group, imputed, self.gaps.lacking)
+            posterior = self.posteriors[group].update(seen) if seen else self.posteriors[group]
+            return with_values(cpd, posterior.sample(seed=rng))
+        prior: Any = self.priors.get(group[0])
+        rows = (self.rows[group] + self._rows(group, imputed, self.gaps.lacking)).data(cpd.family)
+        if isinstance(cpd, NoisyOR):
+            return cpd.gibbs_step(rows, prior, rng)
+        if group not in self.laplace or rows.n > len(self.rows[group].weights):
+            self.laplace[group] = Laplace(cpd, rows, prior)
+        return metropolis_hastings(cpd, self.laplace[group], rng)
+
+    def _statistics(self, group: Group, data: Data, rows: Mapping[str, Ints]) -> Statistic | None:
+        """Pool the statistics of each node's own rows, or return None if there are none."""
+        found = [self.net[n].statistics(data.take(rows[n])) for n in group if len(rows[n])]
+        return reduce(add, found) if found else None
+
+    def _rows(self, group: Group, data: Data, rows: Mapping[str, Ints]) -> Rows:
+        """Pool each node's own rows."""
+        return reduce(add, (Rows.of(self.net[n].family, data.take(rows[n])) for n in group))
 
     def _start(self, rng: np.random.Generator) -> Network:
         """Start the chains apart: by EM's random starts, or else by random weights on the rows."""
@@ -93,15 +97,13 @@ class Sampler:
     def _exchangeable(self, name: str, rows: Data) -> bool:
         """Tell whether the priors treat a hidden node's states alike, so that labels can swap."""
         groups = [(n,) for n in self.net if name in (n, *self.net[n].parents)]
-        conjugate = self.known.keys() - {(each,) for each in self.keep_rows}
-        if not (self.net[name].states and conjugate.issuperset(groups)):
+        if not (self.net[name].states and all(group in self.posteriors for group in groups)):
             return False
-        codes = range(self.net.variable(name).size)
-        cases = [Data(rows.n, {**rows.values, name: np.full(rows.n, code)}) for code in codes]
-        evidence = [
-            [np.sum(self.known[g].log_evidence(self.net[g[0]].statistics(case))) for g in groups]
-            for case in cases
-        ]
+        evidence = []
+        for code in range(self.net.variable(name).size):
+            case = Data(rows.n, {**rows.values, name: np.full(rows.n, code)})
+            seen = {group: self.net[group[0]].statistics(case) for group in groups}
+            evidence.append([np.sum(self.posteriors[g].log_evidence(seen[g])) for g in groups])
         return np.allclose(evidence, evidence[0], rtol=1e-9)
 
     def _aligned(self, name: str, rows: Data) -> Any:
@@ -114,18 +116,19 @@ class Sampler:
         tally[np.arange(rows.n), labels] += 1
         return labels
 
-
-def _check_proper(cpds: Sequence[Any], prior: Prior | None, known: Rows | None, data: Data) -> None:
-    """Refuse a regression whose posterior is improper, as its prior is."""
-    cpd, node = cpds[0], cpds[0].family.describe()
-    y = np.concatenate([data.of(each.family.node) for each in cpds])
-    shown = np.isin(range(len(cpd.states)), y).all() if cpd.states else (y > 0).any()
-    if not shown and "intercept" not in cpd.fixed:
-        raise ValueError(
-            f"The intercept of {node} has a flat prior, so the data must hold each of its states, "
-            "or a count above zero. Drop the unused states, or fix the intercept."
-        )
-    if prior is None and known is None:
-        raise ValueError(f"No row observes all the parents of {node}. Give it bn.GaussianPrior(1).")
-    if prior is None and known:
-        cpd.maximise(cpd.statistics(known.data(cpd.family)), None, None)  # refuses separation
+    def _check_proper(self, group: Group, cpd: Any, prior: Prior | None) -> None:
+        """Refuse a regression whose posterior is improper, as its prior is."""
+        node, complete = repr(group[0]), self.rows[group].data(cpd.family)
+        y = np.concatenate([self.data.of(self.net.variable(name)) for name in group])
+        shown = np.isin(range(len(cpd.states)), y).all() if cpd.states else (y > 0).any()
+        if not shown and "intercept" not in cpd.fixed:
+            raise ValueError(
+                f"The intercept of {node} has a flat prior, so the data must hold each of its "
+                "states, or a count above zero. Drop the unused states, or fix the intercept."
+            )
+        if not (complete.n or any(len(self.gaps.lacking[name]) for name in group)):
+            raise ValueError(f"No row observes {node}, or any descendant of it.")
+        if prior is None and not complete.n:
+            raise ValueError(f"No row observes all the parents of {node}. Use bn.GaussianPrior(1).")
+        if prior is None:
+            cpd.maximise(cpd.statistics(complete), None, None)  # this refuses separated rows

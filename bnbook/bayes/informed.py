@@ -11,7 +11,8 @@ import pandas as pd
 from bnbook.bayes.conjugacy import has_family
 from bnbook.cpds import LinearGaussian, Poisson
 from bnbook.dynamic import check_static
-from bnbook.frames import discover_states, read_rows
+from bnbook.frames.discovery import discover_states
+from bnbook.frames.reading import read_rows
 from bnbook.inference.queries import query
 from bnbook.labels import code_of
 from bnbook.network import Network

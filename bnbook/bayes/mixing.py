@@ -1,18 +1,21 @@
 """Whether Markov chains have mixed: R-hat and the effective sample size."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from bnbook.types import Floats
 
 
-def mixing(traces: Floats) -> pd.Series:
-    """Return the largest R-hat and the least effective sample size of (chains, draws, quantities).
+def mixing(draws: Sequence[Floats], chains: int) -> pd.Series:
+    """Return the largest R-hat and the least effective sample size, of chains that took turns.
 
     Splitting each chain in two shows a drift, and ranks keep heavy tails from hiding anything.
     """
     from scipy.stats import rankdata
 
+    traces = np.reshape(draws, (len(draws) // chains, chains, -1)).swapaxes(0, 1)
     n = traces.shape[1] // 2
     halves = np.concatenate([traces[:, :n], traces[:, -n:]])[..., np.ptp(traces, (0, 1)) > 0]
     total = len(halves) * n

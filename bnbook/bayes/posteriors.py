@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bnbook.bayes.conjugacy import (
     PROPER,
     SAMPLE,
-    check_exact,
+    check_posterior,
     node_posterior,
     node_prior,
     with_values,
@@ -23,14 +23,15 @@ from bnbook.bayes.sampling import sampled_posterior
 from bnbook.cpds import CPD, Input
 from bnbook.dynamic import check_static
 from bnbook.errors import listing
-from bnbook.frames import check_hidden, read_rows
-from bnbook.frames.columns import find_columns
+from bnbook.frames.columns import check_hidden, find_columns
+from bnbook.frames.reading import read_rows
+from bnbook.learning.reading import read_training
 from bnbook.learning.summaries import Frames, Summary, frames_of, summarise
 from bnbook.learning.updates import Priors, pooled, priors_by_node
 from bnbook.network import Network
 from bnbook.priors.lines import LineDistribution
 from bnbook.priors.normal import as_family
-from bnbook.types import Immutable, Seed
+from bnbook.types import Floats, Immutable, Seed
 
 
 def posterior(
@@ -88,18 +89,22 @@ def posterior(
     """
     check_static(net)
     if draws is not None:
-        frames = []
-        for frame in frames_of(rows, weights):  # type: ignore[arg-type]
-            # Once they are joined, a wrong heading in one frame would pass for missing data.
-            check_hidden(net, frame, hidden, weights)
-            columns = {heading: column for column, heading in find_columns(net, frame).items()}
-            frames.append(frame.rename(columns=columns))
-        table = pd.concat(frames) if len(frames) > 1 else next(iter(frames), pd.DataFrame())
-        return sampled_posterior(net, table, prior, weights, draws, hidden, seed)
+        net, data = read_training(net, _joined(net, rows, hidden, weights), hidden, weights)
+        return sampled_posterior(net, data, priors_by_node(net, prior), draws, seed)
     if hidden:
         raise ValueError(f"There is no exact posterior with latent variables. {SAMPLE}")
     before = Posterior(Summary(net, net, {}), prior)
     return before if rows is None else before.update(rows, weights)
+
+
+def _joined(net: Network, rows: Any, hidden: Any, weights: Any) -> pd.DataFrame:
+    """Join DataFrames, each checked first: later, a wrong heading would pass for missing data."""
+    frames = []
+    for frame in frames_of(rows, weights):
+        check_hidden(net, frame, hidden, weights)
+        columns = {heading: column for column, heading in find_columns(net, frame).items()}
+        frames.append(frame.rename(columns=columns))
+    return pd.concat(frames or [pd.DataFrame()])
 
 
 class Posterior(NetworkDistribution, Immutable):
@@ -114,8 +119,7 @@ class Posterior(NetworkDistribution, Immutable):
 
     def __init__(self, summary: Summary, prior: Priors) -> None:
         self.summary, self.priors = summary, priors_by_node(summary.net, prior)
-        for name in summary.net:
-            check_exact(summary.net[name], self.priors.get(name))
+        check_posterior(summary.net, self.priors, exact=True)
 
     def update(self, rows: Frames | Summary, weights: ArrayLike | str | None = None) -> "Posterior":
         """Return the posterior after more rows: the same as if all had come at once.
@@ -211,11 +215,8 @@ class Posterior(NetworkDistribution, Immutable):
         level
             The posterior probability that the interval holds, between 0 and 1.
         """
-        ends = [end if isinstance(end, tuple) else [end] for end in self[name].interval(level)]
-        lower, upper = (
-            np.concatenate([e for e in end if e is not None], axis=None) for end in ends
-        )
-        index = labels(self.sample(0)[name])  # it ends with the variance, which may be known
+        lower, upper = (_flat(end) for end in self[name].interval(level))
+        index = labels(self._example()[name])  # it ends with the variance, which may be known
         return pd.DataFrame({"lower": lower, "upper": upper}, index[: len(lower)])
 
     def log_prob(self, rows: pd.DataFrame) -> pd.Series:
@@ -234,3 +235,9 @@ class Posterior(NetworkDistribution, Immutable):
 
     def __repr__(self) -> str:
         return f"<Posterior for {self.summary.net!r}>"
+
+
+def _flat(end: Any) -> Floats:
+    """List the numbers at one end of the intervals. A line has a part for each parameter."""
+    parts = end if isinstance(end, tuple) else [end]
+    return np.concatenate([part for part in parts if part is not None], axis=None)

@@ -1,7 +1,8 @@
 """The posterior predictive: the probability of a new row, with the parameters integrated out."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -15,19 +16,60 @@ from bnbook.bayes.conjugacy import with_values
 from bnbook.cpds import CPD, ContinuousCPD, Input, LinearGaussian, Table
 from bnbook.cpds.completions import completions
 from bnbook.errors import check_size
-from bnbook.frames import Evidence, read_likelihood, write_rows
+from bnbook.frames.evidence import Evidence, read_likelihood
+from bnbook.frames.writing import write_rows
 from bnbook.inference.exact import log_joint
 from bnbook.inference.findings import split_evidence
 from bnbook.inference.queries import discrete_targets
 from bnbook.labels import state_index
 from bnbook.network import Network
 from bnbook.priors.lines import design
+from bnbook.priors.shapes import sizes
 from bnbook.statistics.moments import rows_by_cell
 from bnbook.types import Floats
 from bnbook.variables import Data
 
 Targets = str | Sequence[str]
 AVERAGE = "Average the probabilities that bn.log_prob gives under many post.sample() networks."
+
+
+class PosteriorPredictive(ABC):
+    """Something that scores new rows by an average over parameters, and so can answer a query."""
+
+    @abstractmethod
+    def log_prob(self, rows: pd.DataFrame) -> pd.Series:
+        """Return the log-probability of each new row, averaged over the parameters."""
+
+    @abstractmethod
+    def _example(self) -> Network:
+        """Return any fitted network with these nodes and states, to read a question by."""
+
+    def query(self, targets: Targets, evidence: Evidence = None, **options: Any) -> pd.Series:
+        """Return the posterior predictive distribution of discrete nodes in a new row.
+
+        Parameters
+        ----------
+        targets
+            A node's name, or a list of names.
+        evidence
+            {node: value} for the observed nodes, as in `bnbook.query`.
+        options
+            Those of `log_prob`, which takes `draws` if the posterior is sampled.
+        """
+        net = self._example()
+        variables = [net.variable(name) for name in discrete_targets(net, targets)]
+        case, uncertain = split_evidence(net, evidence)
+        # Score the evidence with each state of the targets and of the uncertain nodes.
+        free = list(dict.fromkeys([*variables, *map(net.variable, uncertain)]))
+        check_size(math.prod(sizes(free)) * len(net), "The answer", "Ask about fewer nodes.")
+        data = completions(case, free).data
+        logs = np.array(self.log_prob(write_rows(net, data), **options))
+        for name, finding in uncertain.items():
+            logs += log(read_likelihood(net.variable(name), finding))[data.values[name]]
+        scores = np.full(math.prod(sizes(variables)), -np.inf)
+        np.logaddexp.at(scores, data.cells(variables), logs)
+        probs = np.exp(log_normalised(scores, 0))
+        return pd.Series(probs, state_index(variables), name="probability")
 
 
 class Predictive(ContinuousCPD):
@@ -53,19 +95,14 @@ class Predictive(ContinuousCPD):
 
 def log_predictive(net: Network, posteriors: Mapping[str, Any], data: Data) -> Floats:
     """Score each row on its own. A parameter that is used once can be averaged where it stands."""
-    cpds: dict[str, CPD] = {}
-    for name, posterior in posteriors.items():
-        table, gaps = isinstance(net[name], Table), np.isnan(data.of(net.variable(name)))
-        cpds[name] = (
-            with_values(net[name], posterior.mean()) if table else Predictive(net[name], posterior)
-        )
-        if not table and (gaps != gaps[:, :1]).any():
-            raise _inexact(name, "is partly missing")
+    cpds = {name: _averaged(net[name], posterior, data) for name, posterior in posteriors.items()}
     relevant = graph.with_ancestors(net.parents, data.seen)
-    groups = [used for group in net.shared if len(used := [n for n in group if n in relevant]) > 1]
+    used = ([name for name in group if name in relevant] for group in net.shared)
+    groups = [group for group in used if len(group) > 1]
     # Sum over the missing states of shared families one by one, and leave the rest to inference.
     members = dict.fromkeys(m for group in groups for n in group for m in net[n].family.members)
-    missing, ways = [member for member in members if not data.complete_in(member)], np.ones(data.n)
+    missing = [member for member in members if not data.complete_in(member)]
+    ways = np.ones(data.n)
     for member in missing:
         if not member.discrete or isinstance(net[member.name], Input):
             raise _inexact(member.name, "is missing, in a family whose parameters are shared")
@@ -77,6 +114,16 @@ def log_predictive(net: Network, posteriors: Mapping[str, Any], data: Data) -> F
         together = _log_together([net[name] for name in group], posteriors[group[0]], filled)
         scores = scores + together - sum(cpds[name].log_prob(filled) for name in group)
     return np.logaddexp.reduceat(scores, (np.cumsum(ways) - ways).astype(int))
+
+
+def _averaged(cpd: CPD, posterior: Any, data: Data) -> CPD:
+    """Integrate out a CPD's parameters. For a table, that gives its posterior mean."""
+    if isinstance(cpd, Table):
+        return with_values(cpd, posterior.mean())
+    gaps = np.isnan(data.of(cpd.family.node))
+    if (gaps != gaps[:, :1]).any():
+        raise _inexact(cpd.family.node.name, "is partly missing")
+    return Predictive(cpd, posterior)
 
 
 def _inexact(name: str, reason: str) -> ValueError:
@@ -96,21 +143,3 @@ def _log_together(cpds: Sequence[CPD], posterior: Any, data: Data) -> Floats:
         scores += np.log(posterior.alpha.ravel()[cell] + (cells[:i] == cell).sum(axis=0))
         scores -= np.log(totals[context] + (contexts[:i] == context).sum(axis=0))
     return scores
-
-
-def predictive_query(
-    log_prob: Callable[[pd.DataFrame], Any], net: Network, targets: Targets, evidence: Evidence
-) -> pd.Series:
-    """Score the evidence with each state of the targets, and normalise. `net` only reads labels."""
-    variables = [net.variable(name) for name in discrete_targets(net, targets)]
-    case, uncertain = split_evidence(net, evidence)
-    free = [*variables, *map(net.variable, uncertain)]
-    cases = math.prod(variable.size for variable in free)
-    check_size(cases * len(net), "The table of answers", "Ask about fewer nodes at once.")
-    data = completions(case, list(dict.fromkeys(free))).data
-    logs = np.array(log_prob(write_rows(net, data)))
-    for name, finding in uncertain.items():
-        logs += log(read_likelihood(net.variable(name), finding))[data.values[name]]
-    scores = np.full(math.prod(variable.size for variable in variables), -np.inf)
-    np.logaddexp.at(scores, data.cells(variables), logs)
-    return pd.Series(np.exp(log_normalised(scores, 0)), state_index(variables), name="probability")

@@ -16,11 +16,11 @@ from bnbook.chunks import progress
 from bnbook.cpds import CPD, LinearGaussian, Poisson, Table
 from bnbook.dynamic import check_static
 from bnbook.errors import check_count
-from bnbook.frames import check_hidden, read_rows
 from bnbook.inference.exact import best_guesses
 from bnbook.inference.terms import relevant_rows
 from bnbook.learning.em import Effort
 from bnbook.learning.fitting import fit, fit_data
+from bnbook.learning.reading import read_training
 from bnbook.learning.starts import complete_rows
 from bnbook.learning.updates import Priors, priors_by_node
 from bnbook.network import Network
@@ -86,11 +86,12 @@ def bootstrap(
     """
     check_static(net)
     check_count("n", n, least=2)
-    hidden, priors = check_hidden(net, rows, hidden, weights), _priors(net, prior)
+    priors = _priors(net, prior)
     fitted = fit(net, rows, priors, hidden=hidden, weights=weights, max_iter=max_iter, seed=seed)
-    data, rng = read_rows(fitted, rows, weights, hidden), np.random.default_rng(seed)
+    _, data = read_training(fitted, rows, hidden, weights)
     exact = _exact_posteriors(fitted, data, priors)
-    effort, refits = Effort(max_iter, NEGLIGIBLE_GAIN / float(data.row_weights.sum())), []
+    effort = Effort(max_iter, NEGLIGIBLE_GAIN / float(data.row_weights.sum()))
+    rng, refits = np.random.default_rng(seed), []
     for _ in progress(range(n), "Bootstrap"):
         # A row seen k times gets the sum of k exponential weights, which is gamma distributed.
         weighted = replace(data, weights=rng.gamma(data.row_weights))
@@ -99,11 +100,9 @@ def bootstrap(
     if late := sum(not each.converged for each in refits):
         message = f"EM has not converged in {late} of {n} refits. Raise max_iter."
         warnings.warn(message, stacklevel=2)
-    for i, refit in enumerate(refits):
-        drawn = {
-            name: with_values(refit[name], own.sample(seed=rng)) for name, own in exact.items()
-        }
-        refits[i] = refit.with_parameters(drawn) if drawn else refit
+    for i, refit in enumerate(refits if exact else ()):
+        drawn = {name: with_values(refit[name], exact[name].sample(seed=rng)) for name in exact}
+        refits[i] = refit.with_parameters(drawn)
     return Draws(tuple(refits), converged=not late)
 
 
@@ -144,8 +143,6 @@ def _exact_posteriors(net: Network, data: Data, priors: Mapping[str, Prior]) -> 
         if counted and (fault := shortage(cpd, prior, data, states, shared=bool(others))):
             normal = isinstance(cpd, LinearGaussian) and has_family(cpd) and not others
             if not (normal and len(rows) and complete_rows(cpd, data)[rows].all()):
-                raise ValueError(
-                    f"{fault} Use bn.posterior with draws=, which needs no such number."
-                )
+                raise ValueError(f"{fault} Use bn.posterior with draws=, which needs fewer.")
             exact[name] = node_posterior(cpd, prior, cpd.statistics(data.take(rows)))
     return exact

@@ -169,4 +169,5 @@ def least_squares_by_qr(Phi: Floats, y: Floats) -> tuple[Floats, Floats, Floats]
     rows[cells, 0], rows[cells, heaviest] = rows[cells, heaviest], rows[cells, 0]
     triangle = np.linalg.qr(rows, mode="r")
     R, explained = triangle[:, :n_weights, :n_weights], triangle[:, :n_weights, n_weights:]
-    return np.linalg.solve(R, explained), R, triangle[:, n_weights:, n_weights:]
+    signs = np.sign(diagonal(R))[..., None]  # a positive diagonal makes R, and so draws, unique
+    return np.linalg.solve(R, explained), signs * R, triangle[:, n_weights:, n_weights:]

@@ -84,7 +84,7 @@ class NormalPrior(Prior, Immutable, ABC):
 
         :meta private:
         """
-        if not is_conjugate(cpd):
+        if not has_free_line(cpd):
             raise ValueError(
                 f"A normal prior needs the weights and intercept of {cpd.family.describe()} to be "
                 "free, with no extra_variance. Give {node: prior} for the other nodes only."
@@ -309,7 +309,7 @@ class NormalInverseWishart(NormalPrior):
         return shape, scale
 
 
-def is_conjugate(cpd: Any) -> bool:
+def has_free_line(cpd: Any) -> bool:
     """Tell whether the normal family is conjugate to a linear-Gaussian CPD's free parameters."""
     held = "intercept" in cpd.fixed or ("weights" in cpd.fixed and cpd.n_features)
     return not held and cpd.extra_variance is None

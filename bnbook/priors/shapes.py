@@ -1,6 +1,7 @@
 """The axes of a linear-Gaussian node's parameters."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -59,7 +60,7 @@ class Form:
         return cls(cpd.cell_parents, columns, (axis("feature", cpd.feature_names),), cpd.noise)
 
 
-def sizes(axes: Axes) -> tuple[int, ...]:
+def sizes(axes: Iterable[Variable]) -> tuple[int, ...]:
     """Return the length of each axis."""
     return tuple(axis.size for axis in axes)
 
