@@ -66,7 +66,8 @@ class Dirichlet(Conjugate, TablePrior):
         Parameters
         ----------
         x
-            The observed states: labels if the prior has them, and else positions from 0.
+            The observed states, or a node's sufficient statistics. A state is given by its name if
+            the prior has names, and else by its position from 0.
         counts
             How often each state was seen, in place of the observations or on top of them.
         """

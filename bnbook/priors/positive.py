@@ -29,12 +29,12 @@ class Gamma(Conjugate):
 
     @by_label  # if there are several rates with names, matches the data to the prior by name
     def update(self, x: Totals | ArrayLike) -> "Gamma":
-        """Return the posterior: add the sum of the counts to the shape, and N to the rate.
+        """Return the posterior: add the counts' sum to the shape a, and their number to the rate b.
 
         Parameters
         ----------
         x
-            The observed counts.
+            The observed counts, or a node's sufficient statistics.
         """
         N, total = size_and_sum(x)
         return Gamma(self.shape + total, self.rate + N)
@@ -92,12 +92,12 @@ class Pareto(Conjugate):
 
     @by_label  # if there are several bounds with names, matches the data to the prior by name
     def update(self, x: Maxima | ArrayLike) -> "Pareto":
-        """Return the posterior: add N to the shape, and raise the scale to the largest value.
+        """Return the posterior: add N to the shape a, and raise the scale b to any larger value.
 
         Parameters
         ----------
         x
-            The observed numbers, which are uniform between 0 and θ.
+            The N observed numbers, which lie between 0 and θ, or a node's sufficient statistics.
         """
         N, largest = size_and_maximum(x)
         return Pareto(self.shape + N, np.maximum(self.scale, largest))
