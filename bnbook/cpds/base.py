@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from bnbook.chunks import chunks
 from bnbook.cpds.completions import completions
 from bnbook.cpds.declarations import as_names, as_states
 from bnbook.errors import check_count
@@ -15,8 +16,6 @@ from bnbook.priors import Prior
 from bnbook.statistics import Rows, Statistic
 from bnbook.types import Array, Floats, Immutable, Ints, State
 from bnbook.variables import Data, Family, Variable
-
-CACHED_ROWS = 2**15  # so many draws stay in the cache until they are used
 
 
 class CPD(Immutable, ABC):
@@ -184,8 +183,7 @@ class DiscreteCPD(CPD):
         edges = np.cumsum(probs.T, axis=0)
         edges /= edges[-1]  # rounding must leave no room for a last state of probability zero
         codes = np.zeros(len(rows), self.family.node.code_type)
-        for start in range(0, len(rows), CACHED_ROWS):
-            part = slice(start, start + CACHED_ROWS)
+        for part in chunks(len(rows), width=2):
             own = rows[part].astype(np.intp)
             uniform = rng.random(len(own))
             for edge in edges[:-1]:

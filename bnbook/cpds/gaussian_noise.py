@@ -57,26 +57,28 @@ class Noise:
     def log_densities(self, x: Floats, means: Floats) -> Floats:
         """Return log N(x | mean, Σ) for each cell and each row, as (cells, rows).
 
-        Where few digits would cancel, the square in the exponent is expanded:
+        Where few digits would cancel, the square in the exponent is expanded with the precision P:
         (z - m)'P(z - m) = z'Pz - 2 m'Pz + m'Pm. All the cells then take two matrix products.
         """
-        centre, W = means.mean(axis=0), self.whitening
-        result, gaps = np.empty((len(means), len(x))), means - centre
-        if tied := W.shape[:-2] == (1,):  # one whitening makes the noise of every cell independent
+        logs = np.empty((len(means), len(x)))
+        centre = means.mean(axis=0)
+        gaps, W = means - centre, self.whitening
+        tied = W.ndim == 3 and len(W) == 1
+        if tied:  # one whitening makes the noise of every cell independent
             gaps, W = gaps @ W[0], np.ones((1, len(centre)))
         if (expansion := _expansion(W, gaps)) is None:
             for rows, z in shifted([x], np.zeros_like(centre), least=256):
                 for cell, mean in enumerate(means):
-                    result[cell, rows] = self.log_density(z - mean, cell)
-            return result
+                    logs[cell, rows] = self.log_density(z - mean, cell)
+            return logs
         linear, quadratic = expansion
-        constant = (self.log_scale - np.vecdot(linear, gaps) / 2)[:, None]
+        constant = self.log_scale - np.vecdot(linear, gaps) / 2
         for rows, z in shifted([x], centre, least=64):
             z = self.whiten(z, 0) if tied else z
-            logs = np.dot(linear, z.T)
-            logs -= np.dot(quadratic / 2, np.square(z).T if W.ndim == 2 else pair_products(z))
-            np.add(logs, constant, out=result[:, rows])
-        return result
+            exponent = np.dot(linear, z.T)
+            exponent -= np.dot(quadratic / 2, np.square(z).T if W.ndim == 2 else pair_products(z))
+            np.add(exponent, constant[:, None], out=logs[:, rows])
+        return logs
 
 
 def _expansion(W: Floats, means: Floats) -> tuple[Floats, Floats] | None:
@@ -85,22 +87,23 @@ def _expansion(W: Floats, means: Floats) -> tuple[Floats, Floats] | None:
         return (means * W**2, W**2) if np.square(means * W).sum(axis=1).max() < FARTHEST else None
     if not has_few_pairs(means.shape[1], len(W)):
         return None
-    P, (i, j) = W @ W.mT, np.nonzero(np.tri(means.shape[1]))
+    P = W @ W.mT
     expected_squares = means**2 + np.square(np.linalg.inv(W)).sum(axis=1)  # of z, in each cell
     accurate = np.vecdot(diagonal(P), expected_squares).max() < FARTHEST
-    return (np.matvec(P, means), P[:, i, j] * np.where(i != j, 2, 1)) if accurate else None
+    i, j = np.nonzero(np.tri(means.shape[1]))
+    return (np.matvec(P, means), P[:, i, j] * np.where(i == j, 1, 2)) if accurate else None
 
 
-def check_variance(variance: Floats, where: str) -> None:
-    """Refuse one cell's variance, variances or covariance matrix, if no noise could have it."""
+def unmet_condition(variance: Floats) -> str | None:
+    """Say what one cell's variance, variances or covariance matrix should be, but is not."""
     own = diagonal(variance) if variance.ndim == 2 else variance
     if (own <= 0).any():
-        raise ValueError(f"The variance of {where} must be positive, not {own.min():g}.")
-    if variance.ndim == 2:
-        symmetric = np.abs(variance - variance.T) <= 1e-8 * np.outer(np.sqrt(own), np.sqrt(own))
-        if not (symmetric.all() and exceeds(variance, 0.0)):
-            fault = "positive definite" if symmetric.all() else "symmetric"
-            raise ValueError(f"The variance of {where} must be {fault}.")
+        return f"positive, not {own.min():g}"
+    if variance.ndim < 2:
+        return None
+    if (np.abs(variance - variance.T) > 1e-8 * np.outer(np.sqrt(own), np.sqrt(own))).any():
+        return "symmetric"
+    return None if exceeds(variance, 0.0) else "positive definite"
 
 
 def noise_floor(mean: Floats, variances: Floats, spherical: bool) -> Floats:

@@ -16,6 +16,7 @@ from bnbook.cpds.kernel_sums import Points
 from bnbook.errors import check_size, listing
 from bnbook.priors.base import check_positive
 from bnbook.statistics import Rows
+from bnbook.statistics.base import tally
 from bnbook.types import Floats, Ints, Parameter, frozen
 from bnbook.variables import Data, Family, flat_index
 
@@ -183,9 +184,8 @@ class Kernel(ContinuousCPD):
 
     def unseen(self, statistics: Rows) -> list[tuple[int, ...]]:
         """List the states with no rows. They use all the rows."""
-        data, shape = statistics.data(self.family), self.family.parent_shape
-        weight = np.bincount(data.cells(self.family.parents), data.weights, math.prod(shape))
-        return empty_cells(weight.reshape(shape))
+        data = statistics.data(self.family)
+        return empty_cells(tally(data, self.family.parents, data.weights))
 
     def to_frame(self) -> pd.DataFrame:
         """Label each column's bandwidth."""

@@ -15,7 +15,7 @@ from bnbook.cpds.bases import Basis, as_basis
 from bnbook.cpds.cells import empty_cells, unseen_states
 from bnbook.cpds.declarations import as_fixed, as_parameter, shaped
 from bnbook.cpds.gaussian_fit import Regression, column_units
-from bnbook.cpds.gaussian_noise import Noise, above_floor, check_variance
+from bnbook.cpds.gaussian_noise import Noise, above_floor, unmet_condition
 from bnbook.cpds.linear import LinearCPD
 from bnbook.errors import check_size, listing, unknown
 from bnbook.labels import state_index
@@ -130,7 +130,8 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
             cpd = cpd.replace(variance=np.broadcast_to(matrix, sizes(form.axes.variance)))
         cpd = cpd._with_axes(form.axes._asdict())
         for cell in np.ndindex(sizes(form.noise_cells)) if cpd.variance is not None else ():
-            check_variance(cpd.variance[cell], family.describe(cell))
+            if condition := unmet_condition(cpd.variance[cell]):
+                raise ValueError(f"The variance of {family.describe(cell)} must be {condition}.")
         columns = [axis(node.name, node.columns)]
         extra = shaped("extra_variance", self.extra_variance, columns, family)
         if extra is not None and extra.min() < 0:
@@ -174,11 +175,10 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
     @property
     def parameter_symbols(self) -> tuple[str, ...]:  # type: ignore[override]
         """The labels of the parameters that are free."""
-        line = "w" if self.n_features else "μ"
-        spread = "Σ" if self._form.noise_columns else "σ²"
-        free = {line: self._free_weights or "intercept" not in self.fixed}
-        free[spread] = "variance" not in self.fixed
-        return tuple(symbol for symbol in free if free[symbol])
+        line = ("w",) if self.n_features else ("μ",)
+        spread = ("Σ",) if self._form.noise_columns else ("σ²",)
+        free_line = self._free_weights or "intercept" not in self.fixed
+        return (line if free_line else ()) + (() if "variance" in self.fixed else spread)
 
     @property
     def n_parameters(self) -> int:

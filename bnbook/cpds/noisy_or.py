@@ -11,7 +11,7 @@ from bnbook.arrays import log
 from bnbook.cpds.base import DiscreteCPD
 from bnbook.cpds.cells import discrete_parents
 from bnbook.cpds.declarations import as_parameter, shaped
-from bnbook.cpds.table import Table
+from bnbook.cpds.table import Table, shares
 from bnbook.errors import listing
 from bnbook.labels import code_of, spelling
 from bnbook.priors import K2
@@ -139,18 +139,23 @@ class NoisyOR(DiscreteCPD):
         rows = [table[1 - on, code] for table, code in zip(tables[1:], codes, strict=True)]
         return self._in_order(np.array([tables[0], *rows]))
 
+    def _outcomes(self, data: Data) -> tuple[Floats, Floats, Floats]:
+        """Count each cause's failures in rows without the effect. Give the rest, and weights."""
+        causes, weights = self._causes(data), data.row_weights
+        effect = data.of(self.family.node) == self.present_codes()[-1]
+        return weights[~effect] @ causes[~effect], causes[effect], weights[effect]
+
+    def _with_chances(self, chances: Floats) -> Self:
+        return self.replace(leak=frozen(chances[0]), probs=frozen(chances[1:]))
+
     def maximise(
         self, statistics: Rows | Counts, prior: K2 | None, rng: np.random.Generator
     ) -> Self:
         """Fit rows or, from an E-step on the chain, each cause's failures and successes."""
         pseudo_count = prior.count if prior else 0
         if isinstance(statistics, Rows):
-            chances = self._best_chances(statistics.data(self.family), pseudo_count)
-        else:
-            counts = statistics.values + pseudo_count
-            counts[~counts.any(axis=1)] = 1
-            chances = counts[:, 1] / counts.sum(axis=1)
-        return self.replace(leak=frozen(chances[0]), probs=frozen(chances[1:]))
+            return self._with_chances(self._most_likely(statistics.data(self.family), pseudo_count))
+        return self._with_chances(shares(statistics.values + pseudo_count)[:, 1])
 
     def gibbs_step(self, rows: Data, prior: K2, rng: np.random.Generator) -> Self:
         """Draw the first cause that acted in each row, and then each probability from its Beta.
@@ -159,38 +164,36 @@ class NoisyOR(DiscreteCPD):
 
         :meta private:
         """
-        causes, weights = self._causes(rows), rows.row_weights
-        effect = rows.of(self.family.node) == self.present_codes()[-1]
-        if (weights[effect] % 1).any():
+        failures, causes, weights = self._outcomes(rows)
+        if (weights % 1).any():
             raise ValueError("With draws=, the rows of a noisy-OR need whole-number weights.")
-        acts = causes[effect] * self.chances.clip(RATES[0], 1)
+        acts = causes * self.chances.clip(RATES[0], 1)
         first = acts * np.cumprod(np.insert(1 - acts[:, :-1], 0, 1, axis=1), axis=1)
-        acted = rng.multinomial(weights[effect].astype(int), first / first.sum(axis=1)[:, None])
+        acted = rng.multinomial(weights.astype(int), shares(first))
         later = acted.sum(axis=1, keepdims=True) - acted.cumsum(axis=1)
-        failures = weights[~effect] @ causes[~effect] + (later * causes[effect]).sum(axis=0)
-        chances = rng.beta(acted.sum(axis=0) + prior.count, failures + prior.count)
-        return self.replace(leak=frozen(chances[0]), probs=frozen(chances[1:]))
+        failures += (later * causes).sum(axis=0)
+        return self._with_chances(rng.beta(acted.sum(axis=0) + prior.count, failures + prior.count))
 
-    def _best_chances(self, data: Data, pseudo_count: float) -> Floats:
+    def _most_likely(self, data: Data, pseudo_count: float) -> Floats:
         """Maximise the log-likelihood, which is concave in the rates -log(1 - p)."""
         from scipy.optimize import minimize
 
-        causes, weights, size = self._causes(data), data.row_weights, self.n_parameters
-        effect = data.of(self.family.node) == self.present_codes()[-1]
-        failures = weights[~effect] @ causes[~effect] + pseudo_count
-        successes = np.append(weights[effect], np.full(size, pseudo_count))
-        causes, total = np.vstack([causes[effect], np.eye(size)]), weights.sum()
+        failures, causes, weights = self._outcomes(data)
+        size, total = self.n_parameters, data.row_weights.sum()
+        # A pseudo-count is a failure of each cause, and a row in which it alone brings the effect.
+        failures += pseudo_count
+        causes = np.vstack([causes, np.eye(size)])
+        weights = np.append(weights, np.full(size, pseudo_count))
 
         def loss(rates: Floats) -> tuple[float, Floats]:
             p = -np.expm1(-causes @ rates)
-            gradient = failures - (successes * (1 - p) / p) @ causes
-            return (failures @ rates - successes @ np.log(p)) / total, gradient / total
+            gradient = failures - (weights * (1 - p) / p) @ causes
+            return (failures @ rates - weights @ np.log(p)) / total, gradient / total
 
         limits: Any = {"ftol": 1e-15, "gtol": 1e-12}
-        best = minimize(
-            loss, np.full(size, np.log(2)), jac=True, bounds=[RATES] * size, options=limits
-        )
-        return np.asarray(-np.expm1(-best.x))
+        start = np.full(size, np.log(2))
+        rates = minimize(loss, start, jac=True, bounds=[RATES] * size, options=limits).x
+        return np.asarray(-np.expm1(-rates))
 
     def log_prior(self, prior: K2) -> float:
         """Return the log-likelihood of the pseudo-counts of successes and failures."""

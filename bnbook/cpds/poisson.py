@@ -79,8 +79,9 @@ class Poisson(LinearPredictor, ContinuousCPD):
         cpd = super().attached(family)
         if not family.states_known:
             return cpd
+        implied = cpd._implied_rate()
         if self.rate is None:
-            return cpd._with_implied_rate()
+            return cpd.replace(rate=implied)
         if not cpd.free_rates:
             raise ValueError(
                 f"{family.describe()} can be given a rate only if it has at most one parent, which "
@@ -89,7 +90,6 @@ class Poisson(LinearPredictor, ContinuousCPD):
         rate = shaped("rate", self.rate, family.parents, family)
         if (rate < 0).any():
             raise ValueError(f"The rate of {family.describe()} must not be negative.")
-        implied = cpd._with_implied_rate().rate if cpd.intercept is not None else None
         if implied is None:
             return cpd.with_rate(rate)
         if not np.allclose(implied, rate, atol=0):
@@ -106,13 +106,14 @@ class Poisson(LinearPredictor, ContinuousCPD):
 
     def with_theta(self, theta: Floats) -> Self:
         """Return this CPD with other coefficients, and any free rates that they imply."""
-        return super().with_theta(theta)._with_implied_rate()
+        cpd = super().with_theta(theta)
+        return cpd.replace(rate=cpd._implied_rate())
 
-    def _with_implied_rate(self) -> Self:
+    def _implied_rate(self) -> Floats | None:
         if not self.free_rates or self.weights is None or self.intercept is None:
-            return self
-        rate = np.exp(self.intercept + np.append(0, self.weights))
-        return self.replace(rate=frozen(rate.reshape(self.family.parent_shape)))
+            return None
+        log_rates = self.intercept + np.append(0, self.weights)
+        return frozen(np.exp(log_rates).reshape(self.family.parent_shape))
 
     def check_values(self, values: Floats) -> None:
         """Refuse what is not a count."""

@@ -26,6 +26,7 @@ from bnbook.solvers.losses import Logistic, Loss, Multinomial, PoissonLoss
 from bnbook.solvers.objective import Objective, scores
 from bnbook.solvers.separation import Separated
 from bnbook.statistics import Rows
+from bnbook.statistics.base import tally
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family, Variable
 
@@ -138,8 +139,8 @@ class LinearPredictor(LinearCPD):
 
     def unseen(self, statistics: Rows) -> list[tuple[int, ...]]:
         """List a cell for each state of a parent that no row shows."""
-        data, parents = statistics.data(self.family), [p for p in self.family.parents if p.discrete]
-        weights = [np.bincount(data.of(p), data.weights, p.size) for p in parents]
+        data = statistics.data(self.family)
+        weights = [tally(data, [p], data.weights) for p in self.family.parents if p.discrete]
         return [] if "weights" in self.fixed else unseen_states(weights)
 
     def to_frame(self) -> pd.DataFrame:

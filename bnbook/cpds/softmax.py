@@ -12,6 +12,7 @@ from bnbook.cpds.predictor import LinearPredictor
 from bnbook.errors import check_size, listing
 from bnbook.priors import WeightPrior
 from bnbook.statistics import Rows
+from bnbook.statistics.base import tally
 from bnbook.types import Floats, Ints
 from bnbook.variables import Data, Family
 
@@ -88,7 +89,7 @@ class Softmax(LinearPredictor, DiscreteCPD):
         """Run Newton's method, from the present parameters if there are any."""
         self._check_choice(self.family)
         data = statistics.data(self.family).without_zero_weights()
-        absent = np.flatnonzero(np.bincount(data.of(self.family.node), None, len(self.states)) == 0)
+        absent = np.flatnonzero(tally(data, [self.family.node], None) == 0)
         if len(absent) and "intercept" not in self.fixed:
             if prior is None:
                 raise ValueError(

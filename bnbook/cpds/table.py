@@ -139,10 +139,8 @@ class Table(DiscreteCPD):
 
     def maximise(self, counts: Counts, prior: TablePrior | None, rng: np.random.Generator) -> Self:
         """Add the prior's pseudo-counts, and divide each count by the total of its row."""
-        values = counts.values + (prior.pseudo_counts(self.family) if prior else 0)
-        # Any row maximises the likelihood of no data. The uniform one favours no state.
-        values = np.where(values.any(axis=-1, keepdims=True), values, 1)
-        return self.replace(probs=frozen(values / values.sum(axis=-1, keepdims=True)))
+        pseudo_counts = prior.pseudo_counts(self.family) if prior else 0
+        return self.replace(probs=shares(counts.values + pseudo_counts))
 
     def log_prior(self, prior: TablePrior) -> float:
         """Return the log-likelihood of the pseudo-counts."""
@@ -158,6 +156,13 @@ class Table(DiscreteCPD):
         parents = self.family.parents
         index = state_index(parents) if parents else pd.Index(["p"])
         return pd.DataFrame(self.rows, index, state_index((self.family.node,)), copy=True)
+
+
+def shares(counts: Floats) -> Floats:
+    """Divide each count by the total of its row."""
+    # Any row maximises the likelihood of no data. The uniform one favours no state.
+    counts = np.where(counts.any(axis=-1, keepdims=True), counts, 1)
+    return frozen(counts / counts.sum(axis=-1, keepdims=True))
 
 
 def as_distributions(probs: Floats, family: Family) -> Floats:

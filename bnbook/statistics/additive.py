@@ -24,9 +24,8 @@ class AdditiveMoments(Moments):
 
     def by_state(self, sizes: Sequence[int]) -> Iterator[Floats]:
         """For each parent, stack the mean on the root, with a column for its first state too."""
-        rows, start = np.vstack([self.mean, self.root]), self.first_indicator
-        for size in sizes:
-            others = rows[:, start : (start := start + size - 1)]
+        indicators = np.vstack([self.mean, self.root])[:, self.first_indicator :]
+        for others in np.hsplit(indicators, np.cumsum(np.subtract(sizes, 1), dtype=int))[:-1]:
             first = -others.sum(axis=1)  # the indicators of all the states add up to one
             first[0] += 1
             yield np.column_stack([first * (first[0] > LEAST_SHARE), others])

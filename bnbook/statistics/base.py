@@ -1,11 +1,13 @@
 """What every statistic can do."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol, Self
 
 import numpy as np
 
 from bnbook.types import Floats, Ints, frozen
+from bnbook.variables import Data, Variable
 
 
 class Statistic(Protocol):
@@ -33,3 +35,9 @@ class ByCell:
             return frozen(wider)
 
         return type(self)(*map(spread, vars(self).values()))
+
+
+def tally(data: Data, variables: Sequence[Variable], amounts: Floats | None) -> Floats:
+    """Add up an amount from each row, or 1, with an axis for each discrete one of the variables."""
+    shape = [variable.size for variable in variables if variable.discrete]
+    return frozen(np.bincount(data.cells(variables), amounts, math.prod(shape)).reshape(shape))

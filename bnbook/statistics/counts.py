@@ -1,13 +1,10 @@
 """Counts: the sufficient statistic of a table."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
-from bnbook.statistics.base import ByCell
-from bnbook.types import Floats, frozen
+from bnbook.statistics.base import ByCell, tally
+from bnbook.types import Floats
 from bnbook.variables import Data, Family
 
 
@@ -20,5 +17,4 @@ class Counts(ByCell):
     @classmethod
     def of(cls, family: Family, data: Data) -> Self:
         """Count complete rows."""
-        counts = np.bincount(data.cells(family.members), data.weights, math.prod(family.shape))
-        return cls(frozen(counts.reshape(family.shape)))
+        return cls(tally(data, family.members, data.weights))

@@ -119,7 +119,8 @@ class Moments(ByCell):
         heaviest = cells.mean[cells.weight.argmax()]
         mean = heaviest + cells.weight @ (cells.mean - heaviest) / (weight or 1)
         between = np.sqrt(cells.weight)[:, None] * (cells.mean - mean)
-        return Moments(weight, mean, np.vstack([*cells.root, between]), cells.rest.sum(axis=0))
+        within = cells.root.reshape(-1, len(mean))
+        return Moments(weight, mean, np.vstack([within, between]), cells.rest.sum(axis=0))
 
     def flat(self) -> "Moments":
         """Merge the leading axes into one."""

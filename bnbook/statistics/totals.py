@@ -1,19 +1,13 @@
 """The sufficient statistics of Poisson and uniform nodes, by state of their discrete parents."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from bnbook.statistics.base import ByCell
+from bnbook.statistics.base import ByCell, tally
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family
-
-
-def _sums(family: Family, data: Data, values: Floats) -> Floats:
-    shape = family.parent_shape
-    return frozen(np.bincount(data.cells(family.parents), values, math.prod(shape)).reshape(shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +24,7 @@ class Totals(ByCell):
         from scipy.special import gammaln
 
         y, weights = data.of(family.node)[:, 0], data.row_weights
-        return cls(*(_sums(family, data, weights * each) for each in (1, y, gammaln(y + 1))))
+        return cls(*(tally(data, family.parents, weights * t) for t in (1, y, gammaln(y + 1))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +39,7 @@ class Maxima(ByCell):
         """Summarise complete rows."""
         data, maximum = data.without_zero_weights(), np.zeros(family.parent_shape)
         np.maximum.at(maximum.reshape(-1), data.cells(family.parents), data.of(family.node)[:, 0])
-        return cls(_sums(family, data, data.row_weights), frozen(maximum))
+        return cls(tally(data, family.parents, data.weights), frozen(maximum))
 
     def __add__(self, other: Self) -> Self:
         maximum = np.maximum(self.maximum, other.maximum)
