@@ -9,8 +9,9 @@ from bnbook.cpds.base import CPD
 from bnbook.cpds.bases import Basis
 from bnbook.cpds.declarations import shaped
 from bnbook.errors import check_size
+from bnbook.priors.shapes import Axes, sizes
 from bnbook.types import Array, Flags, Floats, frozen
-from bnbook.variables import Data, Variable
+from bnbook.variables import Data, Family, Variable
 
 
 class LinearCPD(CPD):
@@ -26,21 +27,24 @@ class LinearCPD(CPD):
     fixed: Sequence[str]
     n_features: int
 
-    def _with_axes(self, axes: Mapping[str, Sequence[Variable]]) -> Self:
-        """Give each parameter its axes. The last of the weights runs over the features."""
-        family, n_features = self.family, axes["weights"][-1].size
-        others = [name for name in axes if name != "weights"]
+    def attached(self, family: Family) -> Self:
+        """Count the features."""
+        cpd = self.replace(family=family)
+        return cpd.replace(n_features=len(cpd.feature_names))
+
+    def _with_axes(self, axes: Mapping[str, Axes]) -> Self:
+        """Give each parameter its axes, and check that the fixed ones have values."""
+        family, others = self.family, [name for name in axes if name != "weights"]
         given = {name: shaped(name, getattr(self, name), axes[name], family) for name in others}
-        if self.weights is None or getattr(self.weights, "size", None) == 0:
-            shape = [each.size for each in axes["weights"]]
-            given["weights"] = None if n_features else frozen(np.zeros(shape))
-        else:  # states that turn up later would add indicators
+        if not self.n_features and (self.weights is None or not np.size(self.weights)):
+            given["weights"] = frozen(np.zeros(sizes(axes["weights"])))
+        else:  # refused if a parent's states are unknown, since they would add indicators
             unknown = [parent for parent in family.parents if not parent.size]
             given["weights"] = shaped("weights", self.weights, [*unknown, *axes["weights"]], family)
         for name in self.fixed:
             if given[name] is None:
-                raise ValueError(f"The {name} of {family.describe()} is fixed, so give its value.")
-        return self.replace(n_features=n_features, **given)
+                raise ValueError(f"In {family.describe()}, {name!r} is fixed, so give its value.")
+        return self.replace(**given)
 
     @property
     def regressors(self) -> Sequence[Variable]:

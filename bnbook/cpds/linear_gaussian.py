@@ -119,15 +119,17 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
 
     def attached(self, family: Family) -> Self:
         """Check the parameters, and give them their full shapes."""
-        cpd = self.replace(family=family)
+        cpd = super().attached(family)
         form, node = Form.of(cpd), family.node
         count = math.prod(sizes(form.cells))
-        numbers = count * node.size * (form.features[0].size + 1)
+        numbers = count * node.size * (cpd.n_features + 1)
         remedy = "Give it fewer parents, or additive=True."
         check_size(numbers, f"The Gaussian node {family.describe()}", remedy)
         if len(form.noise_columns) == 2 and getattr(self.variance, "ndim", None) == 0:
             matrix = np.diag(np.full(node.size, self.variance))  # a number s stands for s I
             cpd = cpd.replace(variance=np.broadcast_to(matrix, sizes(form.axes.variance)))
+        if getattr(self.weights, "size", None) == 0:  # new states may since have added features
+            cpd = cpd.replace(weights=None)
         cpd = cpd._with_axes(form.axes._asdict())
         for cell in np.ndindex(sizes(form.noise_cells)) if cpd.variance is not None else ():
             if condition := unmet_condition(cpd.variance[cell]):

@@ -75,7 +75,7 @@ class LinearPredictor(LinearCPD):
 
     def attached(self, family: Family) -> Self:
         """Check the coefficients against the features, once their number is known."""
-        cpd = self.replace(family=family)
+        cpd = super().attached(family)
         if not family.states_known:
             return cpd
         features = axis("feature", cpd.feature_names)

@@ -168,6 +168,7 @@ def test_a_standard_normal_has_nothing_to_fit():
         ({"noise": "diag"}, "Did you mean 'diagonal'"),
         ({"extra_variance": -1}, "must not be negative"),
         ({"basis": 3}, "must be a function"),
+        ({"basis": np.sum}, r"must return \(rows, features\)"),
     ],
 )
 def test_bad_declarations_are_refused(arguments, message):

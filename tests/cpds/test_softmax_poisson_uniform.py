@@ -159,6 +159,8 @@ def test_an_unseen_state_takes_the_fit_to_all_rows(cpd, name, wanted):
         (bn.Poisson("g", rate=-1), 1, "must not be negative"),
         (bn.Poisson(rate=3, intercept=0), 1, "disagree"),
         (bn.Poisson("g", weights=[1, 2, 3]), 1, r"shape \(2,\)"),
+        (bn.Poisson("g", weights=[]), 1, r"shape \(2,\)"),
+        (bn.Poisson("g", fixed="weights"), 1, "'weights' is fixed, so give its value"),
         (bn.Uniform(), -1, "'y' must not be negative"),
         (bn.Uniform("g"), [0, 0, 1, 1, 1, 1], "g = 'a'"),
         (bn.Softmax([0, 1, 2]), [0, 1] * 3, "the class 2"),
