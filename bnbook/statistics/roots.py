@@ -58,6 +58,7 @@ def shifted_gram(
     totals = np.zeros((states, width))
     products = np.zeros((states, kept, width))
     squares = np.zeros((states, width - kept))
+    unweighted = (weights == 1).all()
     for rows, z in shifted(blocks, origin, least=8 * kept + 16):
         totals += weights[:, rows] @ z
         squares += weights[:, rows] @ np.square(z[:, kept:])
@@ -67,7 +68,7 @@ def shifted_gram(
             products[:, j, i] = products[:, i, j]
         elif kept:
             for state, own in enumerate(weights[:, rows, None]):
-                scaled = z if own.min() == 1 == own.max() else z * np.sqrt(own)
+                scaled = z if unweighted else z * np.sqrt(own)
                 products[state] += scaled[:, :kept].T @ scaled
     return totals, products, squares
 
