@@ -103,7 +103,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @property
     def _input(self) -> str:
         """The name of the node that holds all the features."""
-        return self._unused("x", getattr(self, "_target", None))
+        return self._unused("x", getattr(self, "_target", ""))
 
     @property
     def _cpd(self) -> Any:
@@ -116,7 +116,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "network_")
         return self.network_
 
-    def _unused(self, name: str, *taken: str | None) -> str:
+    def _unused(self, name: str, *taken: str) -> str:
         """Lengthen a node's name until no feature has it."""
         return unused_name(name, self._columns, taken)
 

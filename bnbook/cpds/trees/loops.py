@@ -55,23 +55,23 @@ def best_split(
 
     One pass tries every threshold: raising it moves the observations from right to left in turn.
     """
-    labels, weights = leaves.labels, leaves.weights  # an observation counts as its weight, often 1
     for parent, leaf in to_try:
-        value = leaves.values[parent]
         # The leaf's observations, in increasing order of this parent's value.
         observations = leaves.order[parent, leaves.starts[leaf] : leaves.starts[leaf + 1]]
+        values = leaves.values[parent][observations]
         left = np.zeros(leaves.counts.shape[1])  # the count of each label on each side
         right = leaves.counts[leaf].copy()
         before = impurity(right, limits.entropy)
         moved, total = 0.0, right.sum()
         best = -np.inf
         for i in range(len(observations) - limits.min_size):
-            this, following = observations[i], observations[i + 1]
-            left[labels[this]] += weights[this]
-            right[labels[this]] -= weights[this]
-            moved += weights[this]
+            label = leaves.labels[observations[i]]
+            weight = leaves.weights[observations[i]]  # the times that it counts, usually 1
+            left[label] += weight
+            right[label] -= weight
+            moved += weight
 
-            low, high = value[this], value[following]
+            low, high = values[i], values[i + 1]
             if low == high:  # no threshold lies between them
                 continue
             if i + 1 < limits.min_size or min(moved, abs(total - moved)) < limits.min_weight:
