@@ -1,96 +1,106 @@
-"""Forward-backward and Viterbi, on plain arrays of logarithms.
+"""Forward-backward and Viterbi, compiled.
 
-Sequences lie end to end, and `first` marks each step that begins one. ``log_A[t, j, k]`` is for a
-transition from state j to state k at step t, where one matrix may stand for all the steps, and
-``log_psi[t, k]`` is log p(x_t | z_t = k).
+Each fills arrays that the caller supplies, full of zeros: returning several would make Ctrl-C a
+SystemError. A chain has a transition matrix for each step, or one that stands for them all.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 
 from bnbook.compiled import compiled
-from bnbook.types import Array, Flags, Floats
+from bnbook.types import Floats, Ints
 
-# The caller supplies the arrays, full of zeros: returning several would make Ctrl-C a SystemError.
-Results = tuple[Array, ...]
-
-# A sum of probabilities below this may have lost terms to underflow, and is redone in logarithms.
-# Otherwise a very unlikely state would be lost for good, when no transition leads back to it.
+# A sum of probabilities below this may have lost terms to underflow.
 TINY = 1e-200
 
 
 @compiled
-def forward(
-    log_start: Floats, A: Floats, log_A: Floats, log_psi: Floats, first: Flags, out: Results
-) -> None:
-    """Find each log p(x_t | earlier x), and the state's distribution before and after x_t."""
-    (T, K), (log_c, predicted, log_predicted, filtered, log_filtered) = log_psi.shape, out
+def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
+    """Filter, and then smooth and count the expected transitions, unless `smoothed` is empty."""
+    log_start, log_A, log_psi, first = chain
+    log_c, filtered, log_filtered, smoothed, counts = passes
+    T, K = log_psi.shape
+    came_from = np.zeros(K)
+
     for t in range(T):
-        now, top, total = min(t, len(A) - 1), -1e300, 0.0
-
         # Predict by the transition, and multiply by psi.
+        largest = -1e300
         for k in range(K):
-            for j in range(0 if first[t] else K):
-                predicted[t, k] += filtered[t - 1, j] * A[now, j, k]
             if first[t]:
-                log_p = log_start[k]
-            elif predicted[t, k] > TINY:
-                log_p = np.log(predicted[t, k])
-            else:  # the sum may have underflowed, so redo it in logarithms
-                log_p = -np.inf
-                for j in range(K):
-                    log_p = np.logaddexp(log_p, log_filtered[t - 1, j] + log_A[now, j, k])
-            log_predicted[t, k], log_filtered[t, k] = log_p, log_p + log_psi[t, k]
-            top = max(top, log_filtered[t, k])
-
+                log_predicted = log_start[k]
+            else:
+                log_predicted = predict(filtered, log_filtered, A, log_A, t, k, came_from)
+            log_filtered[t, k] = log_predicted + log_psi[t, k]
+            largest = max(largest, log_filtered[t, k])
         # Divide by the total c, found by the log-sum-exp trick.
+        total = 0.0
         for k in range(K):
-            filtered[t, k] = np.exp(log_filtered[t, k] - top)
+            filtered[t, k] = np.exp(log_filtered[t, k] - largest)
             total += filtered[t, k]
-        log_c[t] = top + np.log(total)
-        if total > 0:  # or else the observations are impossible
-            for k in range(K):
-                filtered[t, k] /= total
-                log_filtered[t, k] -= log_c[t]
+        log_c[t] = largest + np.log(total)
+        for k in range(K if total > 0 else 0):
+            filtered[t, k] /= total
+            log_filtered[t, k] -= log_c[t]
 
-
-@compiled
-def backward(A: Floats, log_A: Floats, first: Flags, forwards: Results, out: Results) -> None:
-    """Find the smoothed states and the expected transitions, from what `forward` found."""
-    (_, predicted, log_predicted, filtered, log_filtered), (smoothed, counts) = forwards, out
-    T, K = smoothed.shape
-    for t in range(T - 1, -1, -1):
-        now, last = min(t, len(A) - 1), t == T - 1 or first[t + 1]
+    for t in range(len(smoothed) - 1, -1, -1):
         for k in range(K):
-            if last:
+            if t == T - 1 or first[t + 1]:  # a last step has no future to learn from
                 smoothed[t, k] = filtered[t, k]
-            if first[t] or smoothed[t, k] == 0:
-                continue
-            # Share state k's probability among the states j that could have led to it.
-            ahead = smoothed[t, k] / predicted[t, k]
-            for j in range(K):
-                if predicted[t, k] > TINY:
-                    pair = filtered[t - 1, j] * A[now, j, k] * ahead
-                else:
-                    log_share = log_filtered[t - 1, j] + log_A[now, j, k] - log_predicted[t, k]
-                    pair = np.exp(log_share) * smoothed[t, k]
-                smoothed[t - 1, j] += pair
-                counts[j, k] += pair
+            if not first[t] and smoothed[t, k] > 0:
+                # Share state k's probability among the states j that could have led to it.
+                predict(filtered, log_filtered, A, log_A, t, k, came_from)
+                for j in range(K):
+                    pair = came_from[j] * smoothed[t, k]
+                    smoothed[t - 1, j] += pair
+                    counts[j, k] += pair
+
+
+@register_jitable(forceinline=True, error_model="numpy")
+def predict(
+    filtered: Floats, log_filtered: Floats, A: Floats, log_A: Floats, t: int, k: int, shares: Floats
+) -> float:
+    """Return log Σ_j filtered[t - 1, j] A[j, k], and write each term's share of that sum."""
+    matrix = min(t, len(A) - 1)
+    total = 0.0
+    for j in range(len(shares)):
+        shares[j] = filtered[t - 1, j] * A[matrix, j, k]
+        total += shares[j]
+    if total > TINY:
+        for j in range(len(shares)):
+            shares[j] *= 1 / total
+        return float(np.log(total))
+
+    # Start again in logarithms, or a state that no transition leads back to is lost for good.
+    log_total = -np.inf
+    for j in range(len(shares)):
+        shares[j] = log_filtered[t - 1, j] + log_A[matrix, j, k]
+        log_total = np.logaddexp(log_total, shares[j])
+    for j in range(len(shares)):
+        shares[j] = np.exp(shares[j] - log_total)
+    return log_total
 
 
 @compiled
-def viterbi(log_start: Floats, log_A: Floats, log_psi: Floats, first: Flags, out: Results) -> None:
+def viterbi(chain: Any, path: Ints, log_joint: Floats) -> None:
     """Find the most probable path, and log p(x, z) along it from the start of each sequence."""
-    (T, K), (path, log_joint) = log_psi.shape, out
-    best, came_from = np.zeros((T, K)), np.zeros((T, K), np.int64)
+    log_start, log_A, log_psi, first = chain
+    T, K = log_psi.shape
+    best, came_from = np.full((T, K), -np.inf), np.zeros((T, K), np.int64)
+
     # The best path to each state extends the best path to some state a step earlier.
     for t in range(T):
+        matrix = min(t, len(log_A) - 1)
         for k in range(K):
-            top = log_start[k] if first[t] else -np.inf
-            for j in range(0 if first[t] else K):
-                option = best[t - 1, j] + log_A[min(t, len(log_A) - 1), j, k]
-                if option > top:
-                    top, came_from[t, k] = option, j
-            best[t, k] = top + log_psi[t, k]
+            if first[t]:
+                best[t, k] = log_start[k]
+            else:
+                for j in range(K):
+                    option = best[t - 1, j] + log_A[matrix, j, k]
+                    if option > best[t, k]:
+                        best[t, k], came_from[t, k] = option, j
+            best[t, k] += log_psi[t, k]
 
     # Take the best final state, and follow the backpointers.
     for t in range(T - 1, -1, -1):

@@ -1,36 +1,23 @@
-"""Inference along a hidden chain of any length.
+"""Inference along a hidden chain of any length."""
 
-In a hidden Markov model's network, z0 holds the start, z1 the transition and x0 the emission.
-"""
-
-from bisect import bisect
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnbook.arrays import log
+from bnbook.cpds import Table
+from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
 from bnbook.errors import ImpossibleEvidence, check_size
-from bnbook.types import Array, Flags, Floats, Ints
+from bnbook.statistics import Counts, Statistic
+from bnbook.types import Flags, Floats, Ints
 from bnbook.variables import Data
-
-
-class Sequences(NamedTuple):
-    """Observations end to end."""
-
-    values: Array  # codes, or rows of numbers
-    first: Flags  # whether each step begins a sequence
-
-    @property
-    def data(self) -> Data:
-        """The steps, as rows for the emission's CPD."""
-        return Data(len(self.first), {"x0": self.values})
 
 
 class Passes(NamedTuple):
     """What forward-backward finds."""
 
     log_c: Floats  # each step's log p(x_t | earlier x)
+    filtered: Floats
     log_filtered: Floats
     smoothed: Floats
     counts: Floats  # the expected transitions
@@ -42,12 +29,12 @@ class Passes(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """The factors of a chain of discrete states, laid out as in `chain_loops`."""
+    """The factors of a chain of discrete states, for sequences that lie end to end."""
 
     log_start: Floats
-    log_transition: Floats
-    log_psi: Floats
-    first: Flags
+    log_transition: Floats  # (steps or 1, from, to)
+    log_psi: Floats  # (steps, states): log p(x_t | z_t)
+    first: Flags  # whether each step begins a sequence
     rows: Data | None = None  # for naming a step in a message
 
     def forward_backward(self, smooth: bool = True) -> Passes:
@@ -57,21 +44,21 @@ class Chain(NamedTuple):
         # An outlier's logarithms are so large that adding a transition's would change nothing.
         peaks = self.log_psi.max(axis=1, initial=-1e300)
         log_psi = np.subtract(self.log_psi, peaks[:, None], order="C")
-        (T, K), transitions = log_psi.shape, (np.exp(self.log_transition), self.log_transition)
-        log_c, *_, log_filtered = forwards = tuple(map(np.zeros, [T, *[(T, K)] * 4]))
-        chain_loops.forward(self.log_start, *transitions, log_psi, self.first, forwards)
-        hindsight = np.zeros((T if smooth else 0, K)), np.zeros((K, K))
+        T, K = log_psi.shape
+        shapes = T, (T, K), (T, K), (T if smooth else 0, K), (K, K)
+        passes = Passes(*map(np.zeros, shapes))
+        factors = self.log_start, self.log_transition, log_psi, self.first
+        chain_loops.forward_backward(factors, np.exp(self.log_transition), passes)
         if smooth:
-            self.check_possible(log_c)
-            chain_loops.backward(*transitions, self.first, forwards, hindsight)
-        return Passes(log_c + peaks, log_filtered, *hindsight)
+            self.check_possible(passes.log_c)
+        return passes._replace(log_c=passes.log_c + peaks)
 
     def viterbi(self) -> tuple[float, Ints]:
         """Return the largest log p(x, z), and the states z that reach it."""
         from bnbook.inference import chain_loops
 
         path, log_joint = np.zeros(len(self.first), int), np.zeros(len(self.first))
-        chain_loops.viterbi(*self[:4], (path, log_joint))
+        chain_loops.viterbi(self[:4], path, log_joint)
         self.check_possible(log_joint)
         return float(log_joint[np.roll(self.first, -1)].sum()), path
 
@@ -79,22 +66,45 @@ class Chain(NamedTuple):
         """Refuse a sequence in which some step has a log-probability of minus infinity."""
         if logs[step := logs.argmin()] == -np.inf:
             where = f"sequence {self.first[: step + 1].sum() - 1}"
-            where = f"the steps up to {self.rows.describe(int(step))}" if self.rows else where
+            if self.rows and self.rows.labels is not None:
+                where = f"the steps up to {self.rows.describe(int(step))}"
             raise ImpossibleEvidence(f"The model gives {where} probability zero.")
 
 
-def chain_of(net: Any, x: Sequences) -> Chain:
-    """Take the factors of a hidden Markov model."""
-    z, n = net.variable("z0"), len(x.first)
-    check_size(n * z.size, "The table of steps and states", "Use fewer or shorter sequences.")
-    logs = np.broadcast_to(net["x0"].log_factor(x.data, [z]), (z.size, n))
-    return Chain(log(net["z0"].probs), log(net["z1"].probs)[None], logs.T, x.first)
+def is_hidden_markov(model: DynamicNetwork, record: Record) -> bool:
+    """Tell whether the only missing values are a chain of one table, whose children are seen."""
+    missing = [name for name in model.names if not record.data.complete_in(model.variable(name))]
+    if len(missing) != 1 or model.carried != (z := missing[0],) or z in record.data.seen:
+        return False
+    tables = isinstance(model[initial(z)], Table) and isinstance(model[z], Table)
+    plain = not model[initial(z)].parents and model[z].parents == (lagged(z),)
+    others = [name for name in model.names if name != z]
+    return tables and plain and all((name, initial(name)) in model.shared for name in others)
 
 
-def sample(net: Any, n: int, rng: np.random.Generator) -> tuple[Array, Ints]:
-    """Draw n steps: the observations, and the states."""
-    check_size(n * len(net.variable("x0").columns), "The sample", "Draw fewer steps.")
-    totals = np.vstack([net["z1"].probs, net["z0"].probs]).cumsum(axis=1)
-    edges, uniform = (totals / totals[:, -1:]).tolist(), rng.random(n).tolist()
-    path = np.array([*accumulate(uniform, lambda z, u: bisect(edges[z], u), initial=-1)][1:])
-    return net["x0"].sample(Data(n, {"z0": path}), rng), path
+def hidden_markov_chain(model: Any, record: Record) -> Chain:
+    """Take the factors of such a model straight from its CPDs."""
+    z, data = model.variable(model.carried[0]), record.data
+    check_size(data.n * z.size, "The table of steps and states", "Use fewer or shorter sequences.")
+    log_psi = np.zeros((z.size, data.n))
+    for name in model.names:
+        if name != z.name:
+            log_psi += model[name].log_factor(data, [z] if z.name in model[name].parents else [])
+    start, transition = model[initial(z.name)].probs, model[z.name].probs
+    return Chain(log(start), log(transition)[None], log_psi.T, record.first, data)
+
+
+def baum_welch_e_step(model: DynamicNetwork, record: Record) -> tuple[Floats, dict[str, Statistic]]:
+    """Return each step's log p(x_t | earlier x) in such a model, and the expected statistics."""
+    z, data = model.variable(model.carried[0]), record.data
+    passes = hidden_markov_chain(model, record).forward_backward()
+    found: dict[str, Statistic] = {
+        initial(z.name): Counts(record.first @ passes.smoothed),
+        z.name: Counts(passes.counts),
+    }
+    for name in model.names:
+        if z.name in model[name].parents:
+            found[name] = model[name].expected_statistics(data, [z], passes.smoothed.T)
+        elif name != z.name:
+            found[name] = model[name].statistics(data)
+    return passes.log_c, found

@@ -17,8 +17,8 @@ from bnbook.types import Floats
 
 def expected_moments(
     z: LinearGaussian, x: LinearGaussian, rows: Floats, weights: Floats
-) -> tuple[float, Moments]:
-    """Return the log-likelihood of what the rows show, and the expected moments of all of x."""
+) -> tuple[Floats, Moments]:
+    """Return the log-likelihood of what each row shows, and the expected moments of all of x."""
     W, noise = x.slopes[0] @ np.linalg.cholesky(z.covariances[0]), x.variances[0]
     mean, missing, k = x.offsets[0] + x.slopes[0] @ z.offsets[0], np.isnan(rows), W.shape[1]
     # Least squares for a standard z: an equation for each observed column, and k for the prior.
@@ -33,4 +33,4 @@ def expected_moments(
     spread = (spread * (missing * np.sqrt(weights)[:, None])[:, None]).reshape(-1, len(W))
     scatter = spread.T @ spread + np.diag(weights @ missing * noise)
     moments = Moments.of([filled], weights).with_scatter(scatter_root(scatter[None]))
-    return float(weights @ logs), moments
+    return logs, moments

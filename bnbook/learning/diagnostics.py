@@ -32,8 +32,8 @@ def problems(run: Run, priors: Mapping[str, Prior], tol: float) -> Iterator[str]
             'and the variance is a tiny floor. Consider extra_variance, or noise="tied".'
             + (f" {ADDITIVE}" if thin else "")
         )
-    if tol and not net.converged:
-        yield f"EM has not converged after {len(net.trace) - 1} rounds. Raise max_iter."
+    if tol and not run.converged:
+        yield f"EM has not converged after {len(run.trace) - 1} rounds. Raise max_iter."
 
 
 def _remedy(cpd: CPD, priors: Mapping[str, Prior]) -> str:

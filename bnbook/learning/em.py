@@ -1,31 +1,27 @@
-"""Expectation maximisation, and the choice among several starting points."""
+"""Expectation maximisation: the one loop that fits whatever has missing values."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnbook.chunks import progress
 from bnbook.errors import check_count, check_range
-from bnbook.learning.updates import Statistics, degenerate, log_prior
+from bnbook.learning.updates import Statistics, log_prior
 from bnbook.network import Network
 from bnbook.priors import Prior
-
-DEFAULT_RESTARTS = 10
-# Every start gets this many rounds, on all the rows or on a sample. Only the best few go on.
-TRIAL_ROUNDS, SAMPLE_TRIAL_ROUNDS, FINALISTS = 20, 4, 3
-# A sample of the rows cannot tell apart fits that differ by less than this for each row.
-SAMPLE_TOL = 1e-3
+from bnbook.types import Floats
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How hard EM tries."""
+    """How hard EM tries. Without `each_row`, `tol` bounds only the mean gain."""
 
     max_iter: int = 1000
     tol: float = 1e-8
     restarts: int | None = None
+    each_row: bool = True
 
     def __post_init__(self) -> None:
         check_count("max_iter", self.max_iter)
@@ -33,88 +29,57 @@ class Effort:
         check_range("tol", self.tol, most=np.inf)
 
 
-@dataclass(frozen=True)
-class Steps:
-    """EM's two steps on some rows.
+class Steps(NamedTuple):
+    """EM's two steps on some weighted rows, and the priors that the M-step uses."""
 
-    Attributes
-    ----------
-    e_step
-        Returns a network's log-likelihood, and the expected statistics of the nodes to be fitted.
-    m_step
-        Returns a network that explains those statistics at least as well.
-    weight, priors
-        The total weight of the rows, and the priors that the M-step uses, by node.
-    row_change
-        The largest difference between two networks in the log-likelihood of any one row.
-    starts
-        Starting points, where the model knows better ones than the general guesses.
-    """
+    e_step: Callable[[Any], tuple[Floats, Statistics]]  # with each row's log-likelihood
+    m_step: Callable[[Any, Statistics], Network]
+    weights: Floats
+    priors: Mapping[str, Prior]
 
-    e_step: Callable[[Network], tuple[float, Statistics]]
-    m_step: Callable[[Network, Statistics], Network]
-    weight: float
-    priors: Mapping[str, Prior] = field(default_factory=dict)
-    row_change: Callable[[Network, Network], float] = lambda old, new: 0.0
-    starts: Sequence[Network] = ()
+    def objective(self, net: Network, log_likelihoods: Floats) -> float:
+        """Return the log-likelihood of all the rows, plus the log-prior."""
+        return float(self.weights @ log_likelihoods) + log_prior(net, self.priors)
 
 
 class Run(NamedTuple):
-    """A network with its trace, and the expected statistics under its parameters."""
+    """A fitted network, the expected statistics under it, and how the fit went."""
 
     net: Network
     statistics: Statistics
+    trace: tuple[float, ...] = ()
+    converged: bool = True
+    effective_sample_size: float | None = None
+
+    def result(self) -> Network:
+        """Return the network, with the report on its fit."""
+        return self.net.replace(
+            trace=self.trace,
+            converged=self.converged,
+            effective_sample_size=self.effective_sample_size,
+        )
 
 
-def em(net: Network, steps: Steps, max_iter: int, tol: float) -> Run:
+def em(net: Network, steps: Steps, effort: Effort) -> Run:
     """Alternate E-steps and M-steps, from the network's parameters.
 
     No round lowers the objective, which is the log-likelihood plus the log-prior.
     """
-    log_likelihood, statistics = steps.e_step(net)
-    trace = [log_likelihood + log_prior(net, steps.priors)]
+    log_likelihoods, statistics = steps.e_step(net)
+    trace = [steps.objective(net, log_likelihoods)]
     converged = False
-    for _ in progress(range(max_iter), "EM"):
-        old, net = net, steps.m_step(net, statistics)
-        log_likelihood, statistics = steps.e_step(net)
-        trace.append(log_likelihood + log_prior(net, steps.priors))
-        gain_per_row = abs(trace[-1] - trace[-2]) / steps.weight
-        # A small group barely shows in the average, so look at each row too. Near a maximum,
-        # a step that gains tol changes the rows by about its square root.
-        converged = gain_per_row < tol and steps.row_change(old, net) < tol**0.5
+    for _ in progress(range(effort.max_iter), "EM"):
+        before = log_likelihoods
+        net = steps.m_step(net, statistics)
+        log_likelihoods, statistics = steps.e_step(net)
+        trace.append(steps.objective(net, log_likelihoods))
+
+        gain_per_row = abs(trace[-1] - trace[-2]) / steps.weights.sum()
+        converged = gain_per_row < effort.tol
+        if converged and effort.each_row:
+            # A small group barely shows in the average, so look at each row too. Near a maximum,
+            # a round that gains tol changes the rows by about its square root.
+            converged = np.abs(log_likelihoods - before).max() < effort.tol**0.5
         if converged:
             break
-    return Run(net.replace(trace=tuple(trace), converged=bool(converged)), statistics)
-
-
-def best_run(
-    starts: Iterable[Network], steps: Steps, effort: Effort, sample: Steps | None = None
-) -> Run:
-    """Run EM from the most promising start, which is chosen on a `sample` of the rows if given."""
-    starts, max_iter, tol = list(starts), effort.max_iter, effort.tol
-    if len(starts) == 1:
-        return em(starts[0], steps, max_iter, tol)
-    if sample:
-        sample = replace(sample, row_change=Steps.row_change)  # a rough fit is enough
-        winner = _best_of(starts, sample, max_iter, max(tol, SAMPLE_TOL), SAMPLE_TRIAL_ROUNDS)
-        return em(winner.net, steps, max_iter, tol)
-    return _best_of(starts, steps, max_iter, tol, TRIAL_ROUNDS)
-
-
-def _best_of(starts: list[Network], steps: Steps, max_iter: int, tol: float, rounds: int) -> Run:
-    rounds = min(rounds, max_iter)
-    trials = [em(net, steps, rounds, tol) for net in progress(starts, "EM starts")]
-    finalists = sorted(trials, key=_merit, reverse=True)[:FINALISTS]
-    return max((_resume(run, steps, max_iter - rounds, tol) for run in finalists), key=_merit)
-
-
-def _merit(run: Run) -> tuple[bool, float]:
-    """A collapsed Gaussian has a huge likelihood, but any other fit is better."""
-    return not degenerate(run.net), run.net.trace[-1]
-
-
-def _resume(run: Run, steps: Steps, max_iter: int, tol: float) -> Run:
-    if run.net.converged:
-        return run
-    net, statistics = em(run.net, steps, max_iter, tol)
-    return Run(net.replace(trace=run.net.trace + net.trace[1:]), statistics)
+    return Run(net, statistics, tuple(trace), bool(converged))

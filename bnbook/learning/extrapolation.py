@@ -1,50 +1,76 @@
-"""Fewer rounds of EM for a Gaussian mixture z -> x, by squared extrapolation (SQUAREM).
+"""Fewer rounds of EM where it creeps, by squared extrapolation (SQUAREM).
 
 Near a maximum, each step of EM is a nearly constant fraction of the one before. Two steps show
 that fraction, and so where the path is heading.
 """
 
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.learning.em import Steps
 from bnbook.learning.updates import Statistics
 from bnbook.network import Network
+from bnbook.types import Floats
 
-LONGEST_STRIDE = 32  # in steps of EM
+LONGEST_STRIDE = 1e4  # in steps of EM
+LARGEST_LOG_CHANGE = 3  # of a probability or a variance
+ATTEMPTS = 3
 
 
 def extrapolating(steps: Steps) -> Steps:
     """Make each round take two steps, extrapolate, and step again. The objective never falls."""
+    e_step = lru_cache(2 * ATTEMPTS + 3)(steps.e_step)
 
-    def m_step(start: Network, statistics: Statistics) -> Network:
-        first = steps.m_step(start, statistics)
-        reached, statistics = steps.e_step(first)
-        second = steps.m_step(first, statistics)
-        with suppress(ValueError):  # extrapolation may reach a negative probability or variance
-            ahead = _extrapolated(start, first, second)
-            log_likelihood, statistics = steps.e_step(ahead)
-            if log_likelihood >= reached:
-                return steps.m_step(ahead, statistics)
-        return second
+    def advanced(net: Network) -> Network:
+        return steps.m_step(net, e_step(net)[1])
 
-    return replace(steps, m_step=m_step)
+    def objective(net: Network) -> float:
+        return steps.objective(net, e_step(net)[0])
+
+    def m_step(net: Network, statistics: Statistics) -> Network:
+        once = steps.m_step(net, statistics)
+        twice = advanced(once)
+        # The rows' log-likelihoods measure the path, whatever the units of the parameters.
+        logs = [e_step(each)[0] for each in (net, once, twice)]
+        speed = steps.weights @ (logs[1] - logs[0]) ** 2
+        braking = steps.weights @ (logs[2] - 2 * logs[1] + logs[0]) ** 2
+        stride = min(np.sqrt(speed / braking), LONGEST_STRIDE) if braking else 0
+        for _ in range(ATTEMPTS if stride > 1 else 0):
+            with suppress(ValueError):  # a long stride can reach a singular covariance
+                ahead = {n: _extrapolated([net[n], once[n], twice[n]], stride) for n in net}
+                landed = advanced(twice.with_parameters(ahead))
+                if objective(landed) >= objective(twice):
+                    return landed
+            stride = 1 + (stride - 1) / 4
+        return twice
+
+    return steps._replace(e_step=e_step, m_step=m_step)
 
 
-def _extrapolated(*path: Any) -> Network:
-    """Follow the parabola through three networks, as far as the shrinking of the steps suggests."""
-    z, x = path[0].nodes
-    means = np.array([net[x].offsets for net in path]) / np.sqrt(path[0][x].variances)
-    step, bend = (np.linalg.norm(np.diff(means, order, axis=0)[0]) for order in (1, 2))
-    t = np.clip(step / (bend or np.inf), 1, LONGEST_STRIDE)
-    shares = (1 - t) ** 2, 2 * t * (1 - t), t**2
+def _extrapolated(path: list[Any], stride: float) -> CPD:
+    """Follow three CPDs' parameters on, in coordinates that keep them valid."""
 
-    def ahead(node: str) -> Any:
-        cpds = [net[node] for net in path]
-        values = {name: [getattr(cpd, name) for cpd in cpds] for name in cpds[0].parameter_names}
-        return cpds[0].replace(**{n: np.tensordot(shares, own, 1) for n, own in values.items()})
+    def change(a: Floats, b: Floats, c: Floats) -> Floats:
+        return 2 * (stride - 1) * (b - a) + (stride**2 - 1) * (c - 2 * b + a)
 
-    return Network({z: ahead(z), x: ahead(x)})
+    cpd: CPD = path[-1]
+    found = {}
+    for name in cpd.parameter_names if isinstance(cpd, Table | LinearGaussian) else ():
+        values = np.array([getattr(each, name) for each in path])
+        if (values == values[0]).all():
+            continue
+        if name in ("weights", "intercept"):
+            found[name] = values[2] + change(*values)
+        elif name == "variance" and cpd.columns and path[0].noise in ("full", "tied"):
+            roots = np.linalg.cholesky(values)
+            root = roots[2] + change(*roots)
+            found[name] = root @ root.mT
+        else:
+            logs = change(*np.log(values.clip(1e-300)))
+            moved = values[2] * np.exp(logs.clip(-LARGEST_LOG_CHANGE, LARGEST_LOG_CHANGE))
+            found[name] = moved / (moved.sum(axis=-1, keepdims=True) if name == "probs" else 1)
+    return cpd.replace(**found)

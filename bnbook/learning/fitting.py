@@ -68,7 +68,7 @@ def fit(
     max_iter, tol
         EM stops after max_iter rounds, or when a round gains less than tol for each row and
         changes no row's log-likelihood by more than its square root. With tol=0, each is a
-        textbook round. Otherwise EM is accelerated towards the same maximum.
+        textbook round. Otherwise a round may be three, with an extrapolation along them.
     restarts
         How many random starts EM tries. By default 10 with a discrete latent variable, else one.
     draws
@@ -100,7 +100,7 @@ def fit(
         run = _fit_frames(net, rows, prior, hidden, weights, rng, effort, draws)
     for message in problems(run, priors_by_node(run.net, prior), effort.tol):
         warnings.warn(message, stacklevel=2)
-    return run.net
+    return run.result()
 
 
 def fit_data(
@@ -110,7 +110,8 @@ def fit_data(
 
     Without an `effort`, the caller vouches that the rows are complete.
     """
-    return _fit(net, data.without_zero_weights(), prior, np.random.default_rng(seed), effort).net
+    rng = np.random.default_rng(seed)
+    return _fit(net, data.without_zero_weights(), prior, rng, effort).result()
 
 
 def _fit(

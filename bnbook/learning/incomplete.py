@@ -9,8 +9,9 @@ from bnbook.cpds import Forest, Input, Kernel, LinearGaussian, Table, Tree, Unif
 from bnbook.errors import ImpossibleEvidence, listing
 from bnbook.inference.imputation import blocking_numbers, impute
 from bnbook.inference.terms import relevant_rows
-from bnbook.learning.em import Effort, Run, Steps, best_run
-from bnbook.learning.routes.factor import factor_steps
+from bnbook.learning.em import Effort, Run, Steps
+from bnbook.learning.restarts import best_run
+from bnbook.learning.routes.factor import fit_factors, is_factor_model
 from bnbook.learning.rows import merged, sample_of
 from bnbook.learning.starts import complete_rows, filled, smoothed, starting_points
 from bnbook.learning.steps import general_steps, sampled_steps
@@ -23,7 +24,6 @@ from bnbook.variables import Data, any_missing
 # responsibilities, it would memorise them: any wrong guess, however light, gets a leaf of its own.
 # So where it has to be regrown, each leaf must hold the weight of √n of the n rows.
 ROWS_FOR_SPLITS = 20
-REPORT = "trace", "converged", "effective_sample_size"
 REDRAWS, ROUGH_TOL = 2, 1e-4
 
 
@@ -37,6 +37,8 @@ def fit_incomplete(
 ) -> Run:
     """Fit a node at once if every row that bears on it shows its whole family, and else by EM."""
     data = _without_parts_of_kernels(net, data)
+    if not priors and is_factor_model(net, data):
+        return fit_factors(net, data, rng, effort)
     informative = relevant_rows(net, data)
     direct = {
         name: data if rows.all() else data.take(np.flatnonzero(rows))
@@ -58,9 +60,11 @@ def fit_incomplete(
     run = run_em(rest, data, others, rng, effort, draws=draws)
     constant = log_prior(net, {name: priors[name] for name in direct if name in priors})
     constant += sum(float(rows.row_weights @ net[n].log_prob(rows)) for n, rows in direct.items())
-    trace = tuple(value + constant for value in run.net.trace)
-    fitted = _with_report_of(run.net, run.net.with_parameters({name: net[name] for name in direct}))
-    return Run(fitted.replace(trace=trace), {**run.statistics, **statistics})
+    return run._replace(
+        net=run.net.with_parameters({name: net[name] for name in direct}),
+        statistics={**run.statistics, **statistics},
+        trace=tuple(value + constant for value in run.trace),
+    )
 
 
 def _without_parts_of_kernels(net: Network, data: Data) -> Data:
@@ -80,20 +84,19 @@ def run_em(
     draws: int | None = None,
 ) -> Run:
     """Run EM on `data` or, if that is only a sample, on all the `parts`."""
-    steps = None if parts or draws else factor_steps(net, data, priors, effort, rng)
     trees = {name: cpd for name in net if isinstance(cpd := net[name], Tree | Forest)}
     enough = min(ROWS_FOR_SPLITS, data.n / 10)
     keep_splits = [name for name in trees if complete_rows(net[name], data).sum() > enough]
     regrown = [n for n in trees if n not in keep_splits and not trees[n].min_weight_fraction_leaf]
     net = _with_least_leaf(net, regrown, min(data.row_weights.clip(1).sum() ** -0.5, 0.1))
-    steps = steps or general_steps(parts or [data], priors, rng, keep_splits, not effort.tol)
+    steps = general_steps(parts or [data], priors, rng, keep_splits, not effort.tol)
     guessed, sample = [name for name in net if not net[name].fitted], data
-    if guessed and fits_on_a_sample(net) and not (steps.starts or draws):
+    if guessed and fits_on_a_sample(net) and not draws:
         sample = sample_of(data, rng, least=5 * net.n_parameters)
     # Smoothing keeps a sample from ruling out what only the other rows show.
     trial = general_steps([sample], smoothed(net, guessed, priors, data), rng)
     try:
-        starts = steps.starts or starting_points(net, sample, priors, rng, effort)
+        starts = starting_points(net, sample, priors, rng, effort)
         # A kernel starts on its complete rows. It must take in the rest, even if it scores less.
         if not draws and (kernels := {name for name in net if isinstance(net[name], Kernel)}):
             found = [{n: s for n, s in steps.e_step(x)[1].items() if n in kernels} for x in starts]
@@ -111,12 +114,7 @@ def run_em(
 def _with_least_leaf(net: Network, trees: list[str], share: float) -> Network:
     """Set the least share of the weight that each leaf of some trees must hold."""
     changed = {name: net[name].replace(min_weight_fraction_leaf=share) for name in trees}
-    return _with_report_of(net, net.with_parameters(changed))
-
-
-def _with_report_of(fitted: Network, net: Network) -> Network:
-    """Carry over what EM reported, which a change of parameters clears."""
-    return net.replace(**{name: own for name, own in vars(fitted).items() if name in REPORT})
+    return net.with_parameters(changed)
 
 
 def _monte_carlo_em(
@@ -138,7 +136,7 @@ def _monte_carlo_em(
         run = best_run(starts, sampled_steps(steps, imputed), each)
         starts = [run.net]
     size = imputed.under(run.net).effective_size(np.mean)
-    return run._replace(net=run.net.replace(effective_sample_size=size))
+    return run._replace(effective_sample_size=size)
 
 
 def fits_on_a_sample(net: Network) -> bool:

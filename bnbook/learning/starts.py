@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bnbook import graph
-from bnbook.cpds import CPD, Forest, Input, Kernel, Table, Tree, Uniform
-from bnbook.learning.em import DEFAULT_RESTARTS, Effort
+from bnbook.cpds import CPD, Forest, Input, Kernel, LinearGaussian, Table, Tree, Uniform
+from bnbook.learning.em import Effort
 from bnbook.learning.updates import maximise
 from bnbook.network import Network
 from bnbook.priors import K2, GaussianPrior, Prior
@@ -15,6 +15,7 @@ from bnbook.solvers.clustering import k_means_plus_plus, lloyd
 from bnbook.types import Array, Flags, Floats, Ints
 from bnbook.variables import Data, Variable, any_missing, has_missing, missing_cells
 
+DEFAULT_RESTARTS = 10
 HANDFUL = 4  # rows for each state
 FILLED_WEIGHT = 0.01  # enough to keep the variance of a lone complete row from zero
 OUT_OF_REACH = np.log(1e-6)
@@ -132,7 +133,14 @@ def guess(
         shares = np.where(complete, 1, 0 if memorises else FILLED_WEIGHT)
         rows = Data(data.n, values, weights * shares)
         statistics[name] = net[name].statistics(rows.without_zero_weights())
-    return maximise(net, statistics, smoothed(net, names, priors, Data(data.n, {}, weights)), rng)
+    new = maximise(net, statistics, smoothed(net, names, priors, Data(data.n, {}, weights)), rng)
+    return new.with_parameters({n: new[n].replace(**_partly_given(net[n])) for n in names})
+
+
+def _partly_given(cpd: CPD) -> dict[str, Array]:
+    """Return the parameters that a Gaussian has, if it still lacks others."""
+    names = cpd.parameter_names if isinstance(cpd, LinearGaussian) and not cpd.fitted else ()
+    return {name: getattr(cpd, name) for name in names if getattr(cpd, name) is not None}
 
 
 def smoothed(

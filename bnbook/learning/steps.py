@@ -1,9 +1,8 @@
 """The E-step and the M-step for any network: exact inference, then an ordinary fit."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -32,38 +31,40 @@ def general_steps(
     The trees named in `keep_splits` refit only their leaves. A `textbook` E-step counts even the
     rows that say nothing about a node, which leads to the same fit in more rounds.
     """
-    # Each row's log-likelihood, as the E-step found it, so that stopping needs no extra pass.
-    scores: WeakKeyDictionary[Network, list[Floats]] = WeakKeyDictionary()
 
-    def e_step(net: Network) -> tuple[float, Statistics]:
-        log_likelihood, totals, scores[net] = 0.0, dict[str, Statistic](), []
+    def e_step(net: Network) -> tuple[Floats, Statistics]:
+        logs, totals = [], dict[str, Statistic]()
         for data in parts:
-            logs, statistics = expected_statistics(net, data, textbook)
-            log_likelihood += float(data.row_weights @ logs)
-            scores[net].append(logs)
+            own, statistics = expected_statistics(net, data, textbook)
+            logs.append(own)
             totals |= {n: totals[n] + s if n in totals else s for n, s in statistics.items()}
-        return log_likelihood, totals
-
-    def refitted(cpd: Any, statistics: Statistic, prior: Prior | None) -> Any:
-        if cpd.family.node.name in keep_splits:
-            return cpd.refit_leaves(statistics, prior)
-        new = cpd.maximise(statistics, prior, rng)
-        # A new tree or kernel is no exact maximum, so the old one may be better.
-        if isinstance(statistics, Rows):
-            return max(new, cpd, key=lambda each: _objective(each, statistics, prior))
-        return new
+        return np.concatenate(logs), totals
 
     def m_step(net: Network, statistics: Statistics) -> Network:
-        totals = pooled(net, statistics).items()
-        net = with_groups(net, {g: refitted(net[g[0]], s, priors.get(g[0])) for g, s in totals})
-        return maximise_bounds(net, parts, priors)
+        return maximise_bounds(improve(net, statistics, priors, rng, keep_splits), parts, priors)
 
-    def row_change(old: Network, new: Network) -> float:
-        pairs = zip(scores[old], scores[new], strict=True)
-        return max(float(np.abs(after - before).max()) for before, after in pairs)
+    return Steps(e_step, m_step, np.concatenate([data.row_weights for data in parts]), priors)
 
-    weight = sum(float(data.row_weights.sum()) for data in parts)
-    return Steps(e_step, m_step, weight, priors, row_change)
+
+def improve(
+    net: Network,
+    statistics: Statistics,
+    priors: Mapping[str, Prior],
+    rng: np.random.Generator,
+    keep_splits: Collection[str],
+) -> Network:
+    """Refit each CPD. A new tree or kernel is no exact maximum, so the old one stays if better."""
+    cpds = {}
+    for group, total in pooled(net, statistics).items():
+        cpd: Any = net[group[0]]
+        prior = priors.get(group[0])
+        if group[0] in keep_splits:
+            cpds[group] = cpd.refit_leaves(total, prior)
+            continue
+        cpds[group] = cpd.maximise(total, prior, rng)
+        if isinstance(total, Rows):
+            cpds[group] = max(cpds[group], cpd, key=partial(_objective, total, prior))
+    return with_groups(net, cpds)
 
 
 def sampled_steps(steps: Steps, imputed: Imputation) -> Steps:
@@ -73,19 +74,13 @@ def sampled_steps(steps: Steps, imputed: Imputation) -> Steps:
     likelihood: no round lowers that, and the rounds converge.
     """
 
-    def e_step(net: Network) -> tuple[float, Statistics]:
+    def e_step(net: Network) -> tuple[Floats, Statistics]:
         weighed = imputed.under(net)
-        statistics = expected_statistics(net, weighed.weighted(net)[0])[1]
-        return float(imputed.original.row_weights @ weighed.log_evidence), statistics
+        return weighed.log_evidence, expected_statistics(net, weighed.weighted(net)[0])[1]
 
-    def row_change(old: Network, new: Network) -> float:
-        return float(
-            np.abs(imputed.under(new).log_evidence - imputed.under(old).log_evidence).max()
-        )
-
-    return replace(steps, e_step=e_step, row_change=row_change)
+    return steps._replace(e_step=e_step)
 
 
-def _objective(cpd: CPD, rows: Rows, prior: Prior | None) -> float:
+def _objective(rows: Rows, prior: Prior | None, cpd: CPD) -> float:
     log_likelihood = rows.weights @ cpd.log_prob(rows.data(cpd.family))
     return float(log_likelihood + (cpd.log_prior(prior) if prior else 0))

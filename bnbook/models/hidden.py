@@ -1,21 +1,16 @@
 """What the estimators with a hidden discrete node share: their settings, and where EM starts."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from bnbook.errors import unknown
-from bnbook.learning.rows import sample_of
-from bnbook.learning.starts import guess
 from bnbook.learning.updates import degenerate
 from bnbook.models.base import warn_if_unconverged
 from bnbook.network import Network
-from bnbook.types import Floats, frozen
-from bnbook.variables import Data
+from bnbook.types import Floats
 
 NOISE_OF = {"full": "full", "tied": "tied", "diag": "diagonal", "spherical": "spherical"}
 
@@ -35,26 +30,11 @@ def checked(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     return array
 
 
-def gaussian_starts(
-    net: Network, data: Data, given: Mapping[str, Any], count: int, rng: np.random.Generator
-) -> list[Network]:
-    """Return starts for a mixture z -> x that keep the `given` intercept and variance.
-
-    Given means fix which component is which, so they get one start, with even and wide defaults.
-    """
-    (z, x), k = net.nodes, net.variable(net.nodes[0]).size
-    if "intercept" in given:
-        starts = [net.with_cpds({z: net[z].replace(probs=frozen(np.full(k, 1 / k)))})]
-    else:
-        rows = sample_of(data, rng, least=5 * net.n_parameters)
-        starts = [guess(net, rows, net.nodes, {}, rng, i % 2 > 0, {}) for i in range(count)]
-    own = {name: frozen(value) for name, value in given.items()}
-    if own.keys() == {"intercept"}:  # each component starts as wide as the data
-        spread = np.nanvar(data.values[x], axis=0)
-        spread[spread == 0] = spread.max() or 1
-        wide = {"diagonal": spread, "spherical": spread.mean()}
-        own["variance"] = frozen(wide.get(net[x].arguments["noise"], np.diag(spread)))
-    return [start.with_cpds({x: start[x].replace(**own)}) for start in starts]
+def as_wide_as(rows: Floats, noise: str) -> Floats:
+    """Return the variance with which a component starts, if only its mean is given."""
+    spread = np.nanvar(rows, axis=0)
+    spread[spread == 0] = spread.max() or 1
+    return np.asarray({"diagonal": spread, "spherical": spread.mean()}.get(noise, np.diag(spread)))
 
 
 def warn_of_few(points: int, k: int) -> None:

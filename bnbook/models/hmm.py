@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from bnbook.cpds import CPD, LinearGaussian, Table
 from bnbook.errors import check_count, check_size
-from bnbook.models.hidden import checked, gaussian_starts, noise_of
+from bnbook.models.hidden import as_wide_as, checked, noise_of
 from bnbook.models.markov import HiddenMarkovModel, Parameters
 from bnbook.network import Network
 from bnbook.types import Array, Floats
-from bnbook.variables import Data
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -58,30 +57,30 @@ class CategoricalHMM(HiddenMarkovModel):
 
     n_features: int | None = None
 
-    def _values(self, X: ArrayLike, size: int | None) -> Array:
-        x, size = _steps(X, 1)[:, 0], size or self.n_features
+    def _symbols(self, p: Parameters) -> int | None:
+        """Count the symbols, if that is known."""
+        if self.n_features is None:
+            return np.atleast_1d(p["e"]).shape[-1] if "e" in p else None
+        check_count("n_features", self.n_features, least=1)
+        return self.n_features
+
+    def _values(self, X: ArrayLike, p: Parameters) -> Array:
+        x, size = _steps(X, 1)[:, 0], self._symbols(p)
         if x.min() < 0 or x.max() >= (size or 2**53) or (x.dtype.kind == "f" and (x % 1).any()):
             allowed = f"from 0 to {size - 1}" if size else "from 0 up"
             raise ValueError(f"The symbols in X must be whole numbers {allowed}. See n_features.")
         return np.ascontiguousarray(x, np.intp)
 
-    def _emission(self, p: Parameters, parent: str, fixed: str = "") -> CPD:
-        size = self.n_features or np.atleast_1d(p["e"]).shape[-1]
-        probs = checked("emissionprob_", p["e"], (self.n_components, size))
-        return Table(range(size), parent, probs)
+    def _emission(self, p: Parameters, x: Any = None) -> CPD:
+        shape = self.n_components, self._symbols(p) or int(x.max()) + 1
+        check_size(
+            self.n_init * math.prod(shape), "The table of emissions", "Number the symbols from 0."
+        )
+        probs = checked("emissionprob_", p["e"], shape) if "e" in p else None
+        return Table(range(shape[1]), "z", probs)
 
     def _keep(self, emission: Any) -> None:
         self.emissionprob_ = emission.probs.copy()
-
-    def _guesses(self, x: Array, given: Parameters, rng: np.random.Generator) -> list[Parameters]:
-        if "e" in given:
-            return [{}]
-        size = int(x.max()) + 1 if self.n_features is None else self.n_features
-        check_count("n_features", size, least=1)
-        shape = self.n_init, self.n_components, size
-        check_size(math.prod(shape), "The table of emissions", "Number the symbols from 0.")
-        odds = np.bincount(x, minlength=size) * rng.exponential(size=shape)
-        return [{"e": each / each.sum(axis=1, keepdims=True)} for each in odds]
 
 
 @dataclass(eq=False, repr=False)
@@ -133,35 +132,27 @@ class GaussianHMM(HiddenMarkovModel):
     def covars_(self) -> Floats:
         """A matrix for each state. Set it as (k, d, d) if full, (d, d) if tied, (k, d) or (k,)."""
         p = {"m": self.means_, "c": self._covars_}
-        net: Any = Network({"z": Table(range(self.n_components)), "x": self._emission(p, "z")})
+        net: Any = Network({"z": Table(range(self.n_components)), "x": self._emission(p)})
         return np.array(net["x"].covariances)
 
     @covars_.setter
     def covars_(self, values: ArrayLike) -> None:
         self._covars_ = np.array(values, float)
 
-    def _values(self, X: ArrayLike, size: int | None) -> Array:
-        return np.asarray(_steps(X, size), float)
+    def _values(self, X: ArrayLike, p: Parameters) -> Array:
+        return np.asarray(_steps(X, np.atleast_1d(p["m"]).shape[-1] if "m" in p else None), float)
 
-    def _emission(self, p: Parameters, parent: str, fixed: str = "") -> CPD:
-        d = np.atleast_1d(p["m"]).shape[-1]
-        own = {"intercept": checked("means_", p["m"], (self.n_components, d)), "variance": p["c"]}
-        held = [name for letter, name in zip("mc", own, strict=True) if letter in fixed]
-        noise = noise_of(self.covariance_type)
-        return LinearGaussian(parent, columns=d if d > 1 else (), noise=noise, fixed=held, **own)
+    def _emission(self, p: Parameters, x: Any = None) -> CPD:
+        d, noise = np.atleast_1d(p.get("m", x)).shape[-1], noise_of(self.covariance_type)
+        means, variance = None, p.get("c")
+        if "m" in p:
+            means = checked("means_", p["m"], (self.n_components, d))
+            variance = p["c"] if "c" in p else as_wide_as(x, noise)
+        columns = d if d > 1 else ()
+        return LinearGaussian("z", columns=columns, intercept=means, variance=variance, noise=noise)
 
     def _keep(self, emission: Any) -> None:
         self.means_, self.covars_ = emission.offsets.copy(), emission.variance
-
-    def _guesses(self, x: Array, given: Parameters, rng: np.random.Generator) -> list[Parameters]:
-        (n, d), k = x.shape, self.n_components
-        if {"m", "c"} <= given.keys():
-            return [{}]
-        cpd = LinearGaussian("z", columns=d, noise=noise_of(self.covariance_type))
-        mixture = Network({"z": Table(range(k)), "x": cpd})
-        known = {"intercept": checked("means_", given["m"], (k, d))} if "m" in given else {}
-        starts: Any = gaussian_starts(mixture, Data(n, {"x": x}), known, self.n_init, rng)
-        return [{"m": net["x"].intercept, "c": net["x"].variance} for net in starts]
 
 
 def _steps(X: ArrayLike, width: int | None) -> Array:

@@ -11,7 +11,7 @@ from sklearn.base import ClusterMixin
 from bnbook.cpds import LinearGaussian, Table
 from bnbook.errors import check_count, check_range, unknown
 from bnbook.inference.exact import log_joint
-from bnbook.learning.em import SAMPLE_TOL
+from bnbook.learning.restarts import SAMPLE_TOL
 from bnbook.learning.rows import merged, sample_of
 from bnbook.models.base import Transformer, generator, row_weights
 from bnbook.models.hidden import checked, warn_of_few

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,17 +12,21 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from bnbook.cpds import CPD, Table
-from bnbook.errors import check_count, check_range, listing, unknown
-from bnbook.inference import chains
-from bnbook.inference.chains import Sequences
-from bnbook.learning.em import DEFAULT_RESTARTS, Effort
-from bnbook.learning.routes.chain import baum_welch
+from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.errors import check_count, check_range, check_size, listing, unknown
+from bnbook.inference.chains import Chain, hidden_markov_chain
+from bnbook.learning.em import Effort
+from bnbook.learning.routes.dynamic import run_chain_em, starting_models
+from bnbook.learning.starts import DEFAULT_RESTARTS
 from bnbook.models.base import generator
 from bnbook.models.hidden import checked, warn_of_problems
 from bnbook.network import Network
 from bnbook.types import Array, Floats, Ints
+from bnbook.variables import Data
 
 Parameters = dict[str, Any]  # by letter, as in `params`
+NODES = {"s": initial("z"), "t": "z", "e": "x"}
+GAUSSIAN = {"m": "intercept", "c": "variance"}
 
 
 class Monitor(NamedTuple):
@@ -48,29 +53,30 @@ class HiddenMarkovModel(BaseEstimator, ABC):  # type: ignore[misc]
     random_state: Any = None
 
     @abstractmethod
-    def _values(self, X: ArrayLike, size: int | None) -> Array:
+    def _values(self, X: ArrayLike, p: Parameters) -> Array:
         """Check the observations, against the number of symbols or of columns if it is known."""
 
     @abstractmethod
-    def _emission(self, p: Parameters, parent: str, fixed: str = "") -> CPD:
-        """Build the CPD of an observation."""
-
-    @abstractmethod
-    def _guesses(self, x: Array, given: Parameters, rng: np.random.Generator) -> list[Parameters]:
-        """Propose the emission's parameters for each start, or once if there is no choice."""
+    def _emission(self, p: Parameters, x: Array | None = None) -> CPD:
+        """Build the CPD of x given z. Observations give its size, if the parameters do not."""
 
     @abstractmethod
     def _keep(self, emission: Any) -> None:
         """Set the attributes of a fitted emission."""
 
-    def _network(self, p: Parameters, fixed: str = "", steps: int = 0) -> Network:
-        """Unroll the chain or, with no steps, build one node for each CPD: z0, z1 and x0."""
+    def _model(self, p: Parameters, x: Array | None = None) -> Any:
+        """Build the dynamic network z[t-1] -> z -> x, with whatever parameters there are."""
         k = self.n_components
-        start, A = checked("startprob_", p["s"], (k,)), checked("transmat_", p["t"], (k, k))
-        transitions = {f"z{t}": Table(range(k), f"z{t - 1}", A) for t in range(1, steps or 2)}
-        emissions = {f"x{t}": self._emission(p, f"z{t}", fixed) for t in range(steps or 1)}
-        shared = [list(group) for group in (transitions, emissions) if len(group) > 1]
-        return Network({"z0": Table(range(k), probs=start), **transitions, **emissions}, shared)
+        start = Table(range(k), probs=checked("startprob_", p["s"], (k,)))
+        A = checked("transmat_", p["t"], (k, k)) if "t" in p else None
+        step = {"z": Table(range(k), lagged("z"), A), "x": self._emission(p, x)}
+        return DynamicNetwork({"z": start}, step)
+
+    @property
+    def _parameters(self) -> Parameters:
+        if lacking := [a.lstrip("_") for a in self._attributes.values() if a not in vars(self)]:
+            raise NotFittedError(f"The model has no {listing(lacking)}. Call fit, or set them.")
+        return {letter: vars(self)[name] for letter, name in self._attributes.items()}
 
     def unrolled(self, T: int) -> Network:
         """Return the network of T steps: the states z0, z1, ... and their children x0, x1, ...
@@ -81,25 +87,20 @@ class HiddenMarkovModel(BaseEstimator, ABC):  # type: ignore[misc]
             The number of steps.
         """
         check_count("T", T, least=1)
-        if lacking := [a.lstrip("_") for a in self._attributes.values() if a not in vars(self)]:
-            raise NotFittedError(f"The model has no {listing(lacking)}. Call fit, or set them.")
-        return self._network({a: vars(self)[name] for a, name in self._attributes.items()}, steps=T)
+        model = self._model(self._parameters)
+        transitions = {f"z{t}": model["z"].replace(parents=(f"z{t - 1}",)) for t in range(1, T)}
+        emissions = {f"x{t}": model["x"].replace(parents=(f"z{t}",)) for t in range(T)}
+        shared = [list(group) for group in (transitions, emissions) if len(group) > 1]
+        return Network({"z0": model[initial("z")], **transitions, **emissions}, shared)
 
     @property
     def network_(self) -> Network:
         """The first three steps, which share their CPDs."""
         return self.unrolled(3)
 
-    def _sequences(self, X: ArrayLike, lengths: Any, net: Network | None) -> Sequences:
-        values = self._values(X, net.variable("x0").size if net else None)
-        n, sizes = len(values), np.asarray([len(values)] if lengths is None else lengths)
-        if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.sum() != n or sizes.min() < 1:
-            raise ValueError(f"lengths must be positive whole numbers that sum to len(X), {n}.")
-        return Sequences(values, np.isin(np.arange(n), sizes.cumsum() - sizes))
-
-    def _chain(self, X: ArrayLike, lengths: Any) -> chains.Chain:
-        net = self.network_
-        return chains.chain_of(net, self._sequences(X, lengths, net))
+    def _chain(self, X: ArrayLike, lengths: Any) -> Chain:
+        p = self._parameters
+        return hidden_markov_chain(self._model(p), _record(self._values(X, p), lengths))
 
     def fit(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Self:
         """Fit by Baum-Welch, which is EM.
@@ -116,30 +117,30 @@ class HiddenMarkovModel(BaseEstimator, ABC):  # type: ignore[misc]
         check_range("tol", self.tol)
         if odd := set(self.params + self.init_params) - set(self._attributes):
             raise unknown("letter", min(odd), self._attributes, " in params or init_params")
-        fixed = "".join(letter for letter in self._attributes if letter not in self.params)
-        starts = [self._network(p, fixed) for p in self._starts(self._values(X, None))]
-        x = self._sequences(X, lengths, starts[0])
-        held = [
-            node for node, letter in {"z0": "s", "z1": "t", "x0": "e"}.items() if letter in fixed
-        ]
-        effort = Effort(self.n_iter, self.tol / len(x.first))
-        net: Any = baum_welch(starts, x, held, effort)
+        kept = {a: name for a, name in self._attributes.items() if a not in self.init_params}
+        given = {letter: vars(self)[name] for letter, name in kept.items() if name in vars(self)}
+        record, rng = _record(self._values(X, given), lengths), generator(self.random_state)
+        effort = Effort(self.n_iter, self.tol / record.data.n, self.n_init)
+        fixed = set(self._attributes) - set(self.params)
+        starts = [_fixing(start, fixed) for start in self._starts(given, record, rng, effort)]
+        held = [NODES[letter] for letter in fixed if letter in NODES]
+        net: Any = run_chain_em(starts, record, held, {}, rng, effort).result()
+
         warn_of_problems(net, self.tol, "n_iter", "Use fewer components, or tied covariances.")
-        self.startprob_, self.transmat_ = net["z0"].probs.copy(), net["z1"].probs.copy()
-        self._keep(net["x0"])
+        self.startprob_, self.transmat_ = net[initial("z")].probs.copy(), net["z"].probs.copy()
+        self._keep(net["x"])
         self.monitor_ = Monitor(list(net.trace[:-1]), len(net.trace) - 1, net.converged)
         return self
 
-    def _starts(self, x: Array) -> list[Parameters]:
-        """Add to each guess at the emission a chain: in turn a sticky one, and a random one."""
-        kept = {a: name for a, name in self._attributes.items() if a not in self.init_params}
-        given = {letter: vars(self)[name] for letter, name in kept.items() if name in vars(self)}
-        k, rng = self.n_components, generator(self.random_state)
-        return [
-            {"s": np.full(k, 1 / k), "t": A} | emission | given
-            for i, emission in enumerate(self._guesses(x, given, rng))
-            for A in [rng.dirichlet(np.ones(k), k) if i % 4 > 1 else (np.eye(k) + 1 / k) / 2]
-        ]
+    def _starts(
+        self, given: Parameters, record: Record, rng: np.random.Generator, effort: Effort
+    ) -> list[Any]:
+        """Guess several starts, unless given emissions already say which state is which."""
+        k, x = self.n_components, record.data.values["x"]
+        given = {"s": np.full(k, 1 / k)} | given
+        if "e" in given or "m" in given:
+            return [self._model({"t": (np.eye(k) + 1 / k) / 2} | given, x)]
+        return starting_models(self._model(given, x), record, {}, rng, effort)
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """Return log p(X), by the forward pass. It is minus infinity if X cannot happen.
@@ -248,5 +249,27 @@ class HiddenMarkovModel(BaseEstimator, ABC):  # type: ignore[misc]
         """
         check_count("n_samples", n_samples, least=1)
         rng = generator(self.random_state if random_state is None else random_state)
-        x, z = chains.sample(self.network_, n_samples, rng)
+        model = self._model(self._parameters)
+        check_size(n_samples * len(model.variable("x").columns), "The sample", "Draw fewer steps.")
+        totals = np.vstack([model["z"].probs, model[initial("z")].probs]).cumsum(axis=1)
+        edges = (totals / totals[:, -1:]).tolist()
+        path = [-1]  # which picks the start probabilities
+        for uniform in rng.random(n_samples).tolist():
+            path.append(bisect(edges[path[-1]], uniform))
+        z = np.array(path[1:])
+        x = model["x"].sample(Data(n_samples, {"z": z}), rng)
         return x.astype(np.intp)[:, None] if x.ndim == 1 else x, z
+
+
+def _record(x: Array, lengths: Any) -> Record:
+    n, sizes = len(x), np.asarray([len(x)] if lengths is None else lengths)
+    if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.sum() != n or sizes.min() < 1:
+        raise ValueError(f"lengths must be positive whole numbers that sum to len(X), {n}.")
+    steps = np.arange(n)
+    return Record(Data(n, {"x": x}), np.isin(steps, sizes.cumsum() - sizes), steps, ["z"])
+
+
+def _fixing(model: DynamicNetwork, letters: set[str]) -> DynamicNetwork:
+    """Keep fitting from changing a Gaussian's means or covariances."""
+    names = tuple(name for letter, name in GAUSSIAN.items() if letter in letters)
+    return model.with_cpds({"x": model["x"].replace(fixed=names)}) if names else model

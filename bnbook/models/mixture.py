@@ -1,6 +1,6 @@
 """The Gaussian mixture: the network z -> x, with the component z latent."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,12 @@ from bnbook.cpds import LinearGaussian, Table
 from bnbook.errors import check_count, check_range, check_size
 from bnbook.inference.ancestral import draw_rest
 from bnbook.inference.exact import conditional, log_joint
-from bnbook.learning.em import DEFAULT_RESTARTS, Effort, Steps, best_run
-from bnbook.learning.extrapolation import extrapolating
-from bnbook.learning.rows import merged, sample_of
-from bnbook.learning.starts import starting_points
-from bnbook.learning.steps import general_steps
+from bnbook.learning.em import Effort
+from bnbook.learning.fitting import fit_data
+from bnbook.learning.rows import merged
+from bnbook.learning.starts import DEFAULT_RESTARTS
 from bnbook.models.base import Estimator, generator, row_weights
-from bnbook.models.hidden import checked, gaussian_starts, noise_of, warn_of_few, warn_of_problems
+from bnbook.models.hidden import as_wide_as, checked, noise_of, warn_of_few, warn_of_problems
 from bnbook.network import Network
 from bnbook.types import Floats, Ints, Seed
 from bnbook.variables import Data
@@ -41,9 +40,8 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
     covariance_type
         "full", "tied" (one matrix for all components), "diag" or "spherical".
     tol, max_iter
-        EM stops when a round gains less than tol for each sample, or after max_iter rounds. On many
-        samples a round is three steps and an extrapolation, unless tol is 0 or `means_init` is
-        given.
+        EM stops when a round gains less than tol for each sample, or after max_iter rounds. Unless
+        tol is 0, a round may be three steps and an extrapolation.
     reg_covar
         A number added to every variance, in the data's units.
     n_init
@@ -101,9 +99,10 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         check_count("n_init", self.n_init, least=1)
         check_range("reg_covar", self.reg_covar)
         data, z, k = self._training_data(X, sample_weight), self._unused("z"), self.n_components
-        noise, extra = noise_of(self.covariance_type), self.reg_covar or None
-        x = self._on_columns(LinearGaussian([z], noise=noise, extra_variance=extra))
-        net: Any = self._fitted(Network({z: Table(range(k)), self._input: x}), data)
+        starts = self.n_init if k > 1 and self.means_init is None else 1
+        effort = Effort(self.max_iter, self.tol, starts, each_row=False)  # as in scikit-learn
+        rng = generator(self.random_state)
+        net: Any = fit_data(self._start(z, data), data, seed=rng, effort=effort)
         warn_of_few(data.n, k)
         if data.n >= k:  # with fewer points a collapse is certain, and has just been explained
             warn_of_problems(net, self.tol, "max_iter", "Use fewer components, or set reg_covar.")
@@ -115,23 +114,22 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         self.lower_bounds_, self.lower_bound_ = trace[:-1], trace[-1]
         return self
 
-    def _fitted(self, net: Network, data: Data) -> Network:
-        effort, rng = Effort(self.max_iter, self.tol, 1), generator(self.random_state)
-        k, sample = self.n_components, data
-        if self.means_init is None:
-            sample = sample_of(data, rng, least=5 * net.n_parameters)
-        starts = gaussian_starts(net, sample, self._given(), self.n_init if k > 1 else 1, rng)
-        if self.weights_init is not None:
-            z = Table(range(k), probs=checked("weights_init", self.weights_init, (k,)))
-            starts = [start.with_cpds({net.nodes[0]: z}) for start in starts]
+    def _start(self, z: str, data: Data) -> Network:
+        """Build the network, with whatever parameters are given."""
+        k, noise = self.n_components, noise_of(self.covariance_type)
+        weights = means = variance = None
         if self.means_init is not None:
-            starts = starting_points(starts[0], data, {}, rng, effort)
-        # As in scikit-learn, tol bounds only the mean gain.
-        steps, trial = (general_steps([rows], {}, rng) for rows in (data, sample))
-        steps = replace(steps, row_change=Steps.row_change)
-        if sample is data:
-            return best_run(starts, steps, effort).net
-        return best_run(starts, extrapolating(steps) if self.tol else steps, effort, trial).net
+            means = checked("means_init", self.means_init, (k, self.n_features_in_))
+            weights, variance = np.full(k, 1 / k), as_wide_as(data.values[self._input], noise)
+        if self.weights_init is not None:
+            weights = checked("weights_init", self.weights_init, (k,))
+        if self.precisions_init is not None:
+            variance = self._given_variance(self.precisions_init)
+        extra = self.reg_covar or None
+        x = LinearGaussian(
+            [z], intercept=means, variance=variance, noise=noise, extra_variance=extra
+        )
+        return Network({z: Table(range(k), probs=weights), self._input: self._on_columns(x)})
 
     def _training_data(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Data:
         n = len(rows := self._unlabelled(X))
@@ -145,17 +143,13 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
             raise ValueError("A column of X is missing in every row whose weight is above zero.")
         return data
 
-    def _given(self) -> dict[str, Floats]:
-        k, d, given = self.n_components, self.n_features_in_, dict[str, Any]()
-        if self.means_init is not None:
-            given["intercept"] = checked("means_init", self.means_init, (k, d))
-        if self.precisions_init is not None:
-            shapes = {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}
-            values = checked("precisions_init", self.precisions_init, shapes[self.covariance_type])
-            if (np.linalg.eigvalsh(values) if self._has_matrices else values).min() <= 0:
-                raise ValueError("precisions_init must be positive, or positive definite.")
-            given["variance"] = np.linalg.inv(values) if self._has_matrices else 1 / values
-        return given
+    def _given_variance(self, precisions: ArrayLike) -> Floats:
+        k, d = self.n_components, self.n_features_in_
+        shapes = {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}
+        values = checked("precisions_init", precisions, shapes[self.covariance_type])
+        if (np.linalg.eigvalsh(values) if self._has_matrices else values).min() <= 0:
+            raise ValueError("precisions_init must be positive, or positive definite.")
+        return np.linalg.inv(values) if self._has_matrices else 1 / values
 
     @property
     def _has_matrices(self) -> bool:

@@ -232,7 +232,9 @@ def test_every_fitted_attribute_has_scikit_learns_shape(cls, peer, d):
     assert len(getattr(ours, "lower_bounds_", range(ours.n_iter_))) == ours.n_iter_
 
 
-@pytest.mark.parametrize("model", [GaussianMixture(4, n_init=1), KMeans(9, n_init=1)], ids=repr)
+@pytest.mark.parametrize(
+    "model", [GaussianMixture(4, n_init=1, reg_covar=1e-6), KMeans(9, n_init=1)], ids=repr
+)
 def test_numpys_global_seed_fixes_the_fit(model):
     labels = []
     for seed in 0, 0, 1:

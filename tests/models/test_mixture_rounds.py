@@ -38,7 +38,7 @@ def overlapping(blanks=0.0):
 def test_extrapolation_reaches_the_same_maximum_and_never_loses(kind, blanks):
     X, settings = overlapping(blanks), {"covariance_type": kind, "n_init": 1, "random_state": 0}
     quick = GaussianMixture(2, **settings).fit(X)
-    textbook = GaussianMixture(2, tol=0, max_iter=300, **settings).fit(X)
+    textbook = GaussianMixture(2, tol=0, max_iter=600, **settings).fit(X)
     assert quick.converged_
     assert quick.n_iter_ < 20
     assert np.diff([*quick.lower_bounds_, quick.lower_bound_]).min() > -1e-12

@@ -1,7 +1,8 @@
 """EM for a dynamic network. All the steps add their statistics, as nodes that share a CPD do."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,28 @@ from bnbook import graph
 from bnbook.cpds import Forest, LinearGaussian, Table, Tree, Uniform
 from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
 from bnbook.inference.chain_discrete import DiscreteChain
-from bnbook.inference.chain_gaussian import GaussianChain
-from bnbook.learning.em import Effort, Run, Steps, best_run
+from bnbook.inference.chain_gaussian import GaussianChain, linked_numbers
+from bnbook.inference.chains import baum_welch_e_step, is_hidden_markov
+from bnbook.learning.em import Effort, Run, Steps
 from bnbook.learning.incomplete import fits_on_a_sample
-from bnbook.learning.routes.chain import SAMPLE_TOL, pieces
-from bnbook.learning.routes.chain_squarem import chain_steps
+from bnbook.learning.restarts import best_run
 from bnbook.learning.starts import filled, hidden_nodes, smoothed, starting_points
-from bnbook.learning.steps import general_steps
+from bnbook.learning.steps import improve
 from bnbook.learning.updates import Priors, Statistics, maximise, priors_by_node, with_groups
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.types import Floats
 
-PIECES = 50  # of a long record, on which its starts are compared
+# A long record's starts are guessed and compared on so many pieces of so many steps.
+PIECES, PIECE_STEPS = 50, 100
+SAMPLE_TOL = 1e-4  # for each step; a chain of symbols gains little in its first rounds
 
 
 def fit_dynamic(
     model: DynamicNetwork, record: Record, prior: Priors, rng: np.random.Generator, effort: Effort
 ) -> Run:
     """Fit complete sequences in one pass, and others by EM."""
-    priors, numbers = priors_by_node(model, prior), GaussianChain(model, record)
+    priors = priors_by_node(model, prior)
     held = _lone_starts(model, record) if effort.tol else []
     if all(record.data.complete_in(model.variable(name)) for name in model.names):
         own = {called(name): data for called, _, data in record.slices for name in model.names}
@@ -38,32 +41,54 @@ def fit_dynamic(
 
     for name in (n for n in model if isinstance(model[n], Uniform) and model[n].parents):
         raise ValueError(f"EM cannot fit the bounds of {name!r} along a sequence. Unroll it.")
-    starts = _starts(model, record, numbers.names, priors, rng, effort)
-    # As for a plain network, starts are compared on a sample, and smoothing rules nothing out.
-    # A table that is given might rule out the jump from one piece to the next.
-    rows = pieces(record.data.n, PIECES)
-    given = any(isinstance(model[name], Table) and model[name].fitted for name in model)
-    if len(starts) > 1 and len(rows) and fits_on_a_sample(model) and not (given or numbers.names):
-        sample = Record(record.data.take(rows), record.first[rows], rows, model.carried)
-        weak = smoothed(model, model, priors, sample.data)
-        trial = _steps(model, GaussianChain(model, sample), held, weak, rng, textbook=False)
-        starts = [best_run(starts, trial, replace(effort, tol=SAMPLE_TOL)).net]
-    return best_run(starts, _steps(model, numbers, held, priors, rng, not effort.tol), effort)
+    starts = starting_models(model, record, priors, rng, effort)
+    return run_chain_em(starts, record, held, priors, rng, effort)
+
+
+def run_chain_em(
+    starts: Sequence[Any],
+    record: Record,
+    held: Collection[str],
+    priors: Mapping[str, Prior],
+    rng: np.random.Generator,
+    effort: Effort,
+) -> Run:
+    """Run EM from the best start. The nodes that are `held` keep their CPDs."""
+    model, trial = starts[0], None
+    if (sample := _sample(model, record)) is not record:
+        # Smoothing keeps a sample from ruling out what only the other steps show.
+        trial = _steps(model, sample, held, smoothed(model, model, priors, sample.data), rng)
+    steps = _steps(model, record, held, priors, rng)
+    return best_run(starts, steps, replace(effort, each_row=False), trial, SAMPLE_TOL)
+
+
+def _sample(model: Any, record: Record) -> Record:
+    """Join evenly spaced pieces of a long record, if the model allows the jumps between them."""
+    tables = [model[name] for name in model if isinstance(model[name], Table)]
+    has_zeros = any(table.fitted and not table.probs.all() for table in tables)
+    if record.data.n < 2 * PIECES * PIECE_STEPS or has_zeros or not fits_on_a_sample(model):
+        return record
+    if linked_numbers(model, record):
+        return record
+    starts = np.linspace(0, record.data.n - PIECE_STEPS, PIECES, dtype=int)
+    rows = (starts[:, None] + np.arange(PIECE_STEPS)).ravel()
+    return Record(record.data.take(rows), record.first[rows], rows, model.carried)
 
 
 def _steps(
     model: DynamicNetwork,
-    numbers: GaussianChain,
-    held: list[str],
+    record: Record,
+    held: Collection[str],
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
-    textbook: bool,
 ) -> Steps:
-    record = numbers.record
+    numbers, hidden_markov = GaussianChain(model, record), is_hidden_markov(model, record)
 
-    def expect(net: DynamicNetwork) -> tuple[Floats, Statistics]:
+    def e_step(net: DynamicNetwork) -> tuple[Floats, Statistics]:
         parts = [numbers.e_step(net)] if numbers.names else []
-        if len(numbers.names) < len(net.names):
+        if hidden_markov:
+            parts.append(baum_welch_e_step(net, record))
+        elif len(numbers.names) < len(net.names):
             parts.append(DiscreteChain(net, record, numbers.names).e_step())
         found = {name: own for _, each in parts for name, own in each.items() if name not in held}
         return np.sum([log_c for log_c, _ in parts], axis=0), found
@@ -72,8 +97,8 @@ def _steps(
     seen = {called(name) for name in record.data.seen for called in (initial, lagged, str)}
     trees = [name for name in model if isinstance(model[name], Tree | Forest)]
     keep_splits = [name for name in trees if seen >= {name, *model[name].parents}]
-    m_step = general_steps([], priors, rng, keep_splits).m_step
-    return chain_steps(expect, m_step, record.data.n, priors, textbook)
+    m_step = partial(improve, priors=priors, rng=rng, keep_splits=keep_splits)
+    return Steps(e_step, m_step, record.data.row_weights, priors)
 
 
 def _lone_starts(model: Any, record: Record) -> list[str]:
@@ -90,16 +115,15 @@ def _lone_starts(model: Any, record: Record) -> list[str]:
     ]
 
 
-def _starts(
+def starting_models(
     model: DynamicNetwork,
     record: Record,
-    numbers: list[str],
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
     effort: Effort,
 ) -> list[Network]:
-    """Guess as for independent rows, and then make hidden states tend to last."""
-    start, data = model.first, record.data
+    """Guess as for independent rows, and then give the hidden states a memory."""
+    start, data, numbers = model.first, _sample(model, record).data, linked_numbers(model, record)
     hidden, guesses = hidden_nodes(start, data), filled(start, data, start, rng)
     children = graph.children_of({n: [p for p in model[n].parents if p in start] for n in start})
     # A latent number starts as a noisy copy of a child, since fixed weights may tie their units.
@@ -114,16 +138,20 @@ def _starts(
     apart = Network({name: model[name] for name in model})
     unfitted = [name for name in model.carried if name in hidden and not model[name].fitted]
     found = []
-    for net in starting_points(apart, replace(data, values=values), priors, rng, effort):
+    guessed = starting_points(apart, replace(data, values=values), priors, rng, effort)
+    for attempt, net in enumerate(guessed):
         cpds = {group: net[group[0]] for group in model.groups}
-        cpds |= {(name,): _sticky(net[name]) for name in unfitted if (name,) in cpds}
+        cpds |= {(n,): _with_memory(net[n], attempt % 4 < 2, rng) for n in unfitted if (n,) in cpds}
         found.append(with_groups(model, cpds))
     return found
 
 
-def _sticky(cpd: Any) -> Any:
+def _with_memory(cpd: Any, sticky: bool, rng: np.random.Generator) -> Any:
+    """Mix a transition table with one that keeps the state, or else take one at random."""
     lag = lagged(cpd.family.node.name)
     if not (isinstance(cpd, Table) and lag in cpd.parents):
         return cpd
+    if not sticky:
+        return cpd.replace(probs=rng.dirichlet(np.ones(len(cpd.states)), cpd.family.parent_shape))
     states = np.indices(cpd.family.shape)
     return cpd.replace(probs=(cpd.probs + (states[cpd.parents.index(lag)] == states[-1])) / 2)
