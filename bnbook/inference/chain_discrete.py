@@ -48,15 +48,13 @@ class DiscreteChain:
         self.net: Any = model.with_parameters(cpds)
         self.pieces: list[tuple[Callable[[str], str], Ints, Batch]] = []
         for called, steps, data in record.slices:
-            data = replace(
-                data, values={n: v for n, v in data.values.items() if n not in self.lags}
-            )
+            values = {name: own for name, own in data.values.items() if name not in self.lags}
             targets = (*(() if called is initial else self.lags), *map(called, self.interface))
-            for batch in batches(self.net, data, targets, [*map(called, wanted)]):
+            asked = [*map(called, wanted)]
+            for batch in batches(self.net, replace(data, values=values), targets, asked):
                 for name in flat.keys() & batch.factors.keys():
                     batch.factors[name] = Factor((name,), np.zeros((flat[name], 1)))
-                self.pieces.append((called, steps[: batch.data.n], batch))
-                steps = steps[batch.data.n :]
+                self.pieces.append((called, steps[batch.rows], batch))
 
     def _check_size(self, cells: int) -> None:
         what = f"The chain, whose hidden nodes have {self.K:,} joint states,"
@@ -101,10 +99,8 @@ class DiscreteChain:
             messages = [Factor(now, future[steps].T.reshape(*self.shape, -1))]
             if called is not initial:
                 messages.append(Factor(self.lags, past[steps - 1].T.reshape(*self.shape, -1)))
-            factors, order = (
-                [*batch.factors.values(), *messages],
-                [*batch.plan.cells, *batch.targets],
-            )
+            factors = [*batch.factors.values(), *messages]
+            order = [*batch.plan.cells, *batch.targets]
             yield called, steps, batch, eliminate(factors, order, (), remove)[1]
 
     def _calibrated(self, passes: Passes) -> Iterator[tuple[Callable[[str], str], Ints, Batch]]:
@@ -147,10 +143,8 @@ class DiscreteChain:
 def _marginals(batch: Batch, name: str) -> Floats:
     node = batch.net.variable(name)
     values = batch.data.of(node)
-    if name in batch.hidden:
-        return batch.posterior([name]).T
     if node.discrete:
-        return np.asarray(np.eye(node.size)[values])
+        return batch.mean(name)
     mean, variance = values, np.zeros_like(values)
     if name not in batch.complete:  # it is a mixture over the states of its hidden parents
         term, posterior = batch.term_of(name)

@@ -40,9 +40,10 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
             filtered[t, k] = np.exp(log_filtered[t, k] - largest)
             total += filtered[t, k]
         log_c[t] = largest + np.log(total)
-        for k in range(K if total > 0 else 0):
-            filtered[t, k] /= total
-            log_filtered[t, k] -= log_c[t]
+        if total > 0:  # or else the observations are impossible
+            for k in range(K):
+                filtered[t, k] /= total
+                log_filtered[t, k] -= log_c[t]
 
     for t in range(len(smoothed) - 1, -1, -1):
         for k in range(K):

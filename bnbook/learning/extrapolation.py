@@ -4,6 +4,7 @@ Near a maximum, each step of EM is a nearly constant fraction of the one before.
 that fraction, and so where the path is heading.
 """
 
+import math
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -38,7 +39,7 @@ def extrapolating(steps: Steps) -> Steps:
         logs = [e_step(each)[0] for each in (net, once, twice)]
         speed = steps.weights @ (logs[1] - logs[0]) ** 2
         braking = steps.weights @ (logs[2] - 2 * logs[1] + logs[0]) ** 2
-        stride = min(np.sqrt(speed / braking), LONGEST_STRIDE) if braking else 0
+        stride = min(math.sqrt(speed / braking), LONGEST_STRIDE) if braking else 0
         for _ in range(ATTEMPTS if stride > 1 else 0):
             with suppress(ValueError):  # a long stride can reach a singular covariance
                 ahead = {n: _extrapolated([net[n], once[n], twice[n]], stride) for n in net}

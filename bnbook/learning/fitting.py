@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -104,13 +104,20 @@ def fit(
 
 
 def fit_data(
-    net: Network, data: Data, prior: Priors = None, *, seed: Seed = 0, effort: Effort | None = None
+    net: Network,
+    data: Data | Summary,
+    prior: Priors = None,
+    *,
+    seed: Seed = 0,
+    effort: Effort | None = None,
 ) -> Network:
     """Fit a network whose states are known to rows that are already arrays, with no warnings.
 
     Without an `effort`, the caller vouches that the rows are complete.
     """
     rng = np.random.default_rng(seed)
+    if isinstance(data, Summary):
+        return _fit_summary(replace(data, net=net), prior, rng).result()
     return _fit(net, data.without_zero_weights(), prior, rng, effort).result()
 
 

@@ -58,15 +58,17 @@ def _stuck_nodes(
     stuck, labels = set[str](), {}
     for name in hidden:
         parent, given = net.variable(name), [child for child in children[name] if net[child].fitted]
-        scores = {child: _scores(net[child], parent, rows) for child in given}
         seen = [child for child in given if child not in hidden]
-        total = np.sum([scores[child] for child in given], axis=0)
+        can_label = seen and parent.discrete and shared.isdisjoint(seen)
+        if not given or (textbook and not can_label):
+            continue
+        scores = {child: _scores(net[child], parent, rows) for child in given}
         seen_total = np.sum([scores[child] for child in seen], axis=0)
-        if given and not textbook and _has_twins(total):
+        if not textbook and _has_twins(np.sum(list(scores.values()), axis=0)):
             stuck |= set(given)
-        elif seen and not textbook and len(total) > 1 and (seen_total == seen_total[0]).all():
+        elif not textbook and seen and len(seen_total) > 1 and (seen_total == seen_total[0]).all():
             stuck |= set(seen)  # as in a chain, whose states differ only in where they lead
-        elif seen and parent.discrete and shared.isdisjoint(seen):
+        elif can_label:
             labels[name], reseeded = _labels(net[name], seen_total)
             stuck |= {child for child in seen if reseeded and net[child].states is None}
     return {name for group in net.groups if stuck.issuperset(group) for name in group}, labels

@@ -149,7 +149,7 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         values = checked("precisions_init", precisions, shapes[self.covariance_type])
         if (np.linalg.eigvalsh(values) if self._has_matrices else values).min() <= 0:
             raise ValueError("precisions_init must be positive, or positive definite.")
-        return np.linalg.inv(values) if self._has_matrices else 1 / values
+        return np.asarray(np.linalg.inv(values) if self._has_matrices else 1 / values)
 
     @property
     def _has_matrices(self) -> bool:
