@@ -78,8 +78,8 @@ class Labelled:
         counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
         for cell in np.argwhere(counts != 1)[:1]:
             labels = [list(v.codes)[i] for v, i, n in zip(axes, cell, shape, strict=True) if n > 1]
-            count = counts[tuple(cell)] or "no"
-            raise ValueError(f"In {what}, there are {count} numbers for {listing(labels)}.")
+            fault = f"there are {counts[tuple(cell)] or 'no'} numbers for {listing(labels)}"
+            raise ValueError(f"In {what}, {fault}. Give one number for each label.")
         return frozen(self.numbers[cells.argsort()].reshape(shape))
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from bnbook.alignment import Labelled
 from bnbook.errors import check_range, listing, unknown
 from bnbook.frames.reading import READ_AS_MISSING, read_number
 from bnbook.labels import code_of, is_missing
@@ -38,7 +39,7 @@ class Likelihood:
     by_state: Mapping[State, float]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.by_state, Mapping | pd.Series):
+        if not isinstance(self.by_state, Mapping | pd.Series) or not len(self.by_state):
             raise ValueError(f"Give a Likelihood as {{state: number}}, not as {self.by_state!r}.")
         vars(self)["by_state"] = dict(self.by_state)
         for state, value in self.by_state.items():
@@ -49,16 +50,13 @@ def read_likelihood(variable: Variable, finding: Likelihood | Set[State]) -> Flo
     """Return a number for each state. A set gives 1 to its own states, and 0 to the others."""
     if not variable.discrete:
         raise ValueError(f"{variable.name!r} has no states, so its evidence must be a value.")
-    if isinstance(finding, Set):
-        codes = [code_of(variable, state) for state in finding]
-        if not codes or min(codes) < 0:
-            raise ValueError(f"The set for {variable.name!r} needs some states, none missing.")
-        return np.isin(range(variable.size), codes).astype(float)
-    codes = [code_of(variable, state) for state in finding.by_state]
-    if sorted(codes) != list(range(variable.size)):
-        fault = f"The Likelihood of {variable.name!r} needs one number for each"
-        raise ValueError(f"{fault} of {listing(variable.codes)}.")
-    return np.array([*finding.by_state.values()], float)[np.argsort(codes)]
+    if isinstance(finding, Likelihood):
+        what = f"the Likelihood of {variable.name!r}"
+        return Labelled(finding.by_state).aligned(what, [variable])
+    codes = [code_of(variable, state) for state in finding]
+    if not codes or min(codes) < 0:
+        raise ValueError(f"The set for {variable.name!r} needs some states, none missing.")
+    return np.isin(range(variable.size), codes).astype(float)
 
 
 def read_evidence(net: Network, evidence: Evidence) -> Data:

@@ -19,8 +19,7 @@ from sklearn.utils.validation import (
 
 from bnbook.cpds import Input
 from bnbook.cpds.declarations import as_names
-from bnbook.frames import read_rows
-from bnbook.frames.reading import distinct_values
+from bnbook.frames.reading import distinct_values, read_rows
 from bnbook.inference.exact import best_guesses, conditional, log_joint
 from bnbook.labels import as_state, code_of, spelling
 from bnbook.learning import fit
