@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +13,7 @@ from bnbook.priors import BDeu
 from bnbook.statistics.moments import Moments
 from bnbook.structure.constraints import Constraints, Nodes
 from bnbook.structure.loops import ROWS_PER_WEIGHT, log_likelihood, tally
-from bnbook.types import Floats
+from bnbook.types import Array, Floats, Ints
 from bnbook.variables import Data, Variable
 
 MOST_CELLS = 2**16  # the search builds no larger table, unless its parents are all required
@@ -39,6 +39,10 @@ class Scores:
         """Score a node with each candidate as one more parent."""
         return np.array([self.family(child, parents | {new}) for new in candidates])
 
+    def cells(self, nodes: Iterable[int]) -> Ints:
+        """Number each row's joint state of some discrete nodes."""
+        return self.data.cells([self.variables[node] for node in nodes]).astype(np.int32)
+
     def n_cells(self, nodes: Iterable[int]) -> int:
         """Count the joint states of some discrete nodes."""
         return math.prod([self.variables[node].size for node in nodes])
@@ -54,51 +58,59 @@ class TableScores(Scores):
         super().__init__(constraints.variables, data)
         self.required = constraints.required
         self.prior = prior
-        self.terms = lru_cache(2**14)(self._terms)
-        # A last variable with one state stands for adding no node at all.
-        self.sizes = np.array([*(variable.size for variable in self.discrete), 1])
+        self.term = cache(self._term)
+        self.enlarged: dict[Nodes, Floats] = {}  # a set's term with each variable added to it
+        self.sizes = np.array([variable.size for variable in self.discrete], int)
+        self.starts = self.sizes.cumsum() - self.sizes
         # Narrow integers are added many at a time, and padding lets whole registers be used.
         weights = data.row_weights
         whole = weights.sum() < 2**31 and not (weights % 1).any()
         self.weights = weights.astype(np.min_scalar_type(int(weights.sum())) if whole else float)
-        owners = np.arange(len(self.sizes)).repeat(self.sizes)  # the variable of each indicator
-        self.owners = np.pad(owners, (0, -len(owners) % 32), "edge")
-        check_size(data.n * len(owners) / 8, "The table of indicators", "Use fewer rows or states.")
-        self.one_hot = np.zeros((data.n, len(self.owners)), np.uint8)
-        for node, variable in enumerate(self.discrete):
-            self.one_hot[np.arange(data.n), owners.searchsorted(node) + data.of(variable)] = 1
-        self.one_hot[:, -1] = 1
+        width = math.ceil(self.sizes.sum() / 32) * 32
+        check_size(data.n * width / 8, "The table of indicators", "Use fewer rows or states.")
+        self.one_hot = np.zeros((data.n, width), np.uint8)
+        for variable, start in zip(self.discrete, self.starts, strict=True):
+            self.one_hot[np.arange(data.n), start + data.of(variable)] = 1
 
     def family(self, child: int, parents: Nodes) -> float:
         """Score a node with some parents."""
         members = parents | {child}
         if self.n_cells(members) > MOST_CELLS and parents != self.required[child]:
             return -math.inf
-        return float(self.terms(members)[-1] - self.terms(parents)[-1])
+        return self.term(members) - self.term(parents)
 
     def additions(self, child: int, parents: Nodes, candidates: list[int]) -> Floats:
-        """Score a node with each candidate as one more parent, all at once."""
+        """Score a node with each candidate as one more parent, all in one pass over the rows."""
         members = parents | {child}
-        allowed = self.n_cells(members) * self.sizes <= MOST_CELLS
-        return np.where(allowed, self.terms(members) - self.terms(parents), -np.inf)[candidates]
+        n_cells = self.n_cells(members)
+        if not {members, parents} <= self.enlarged.keys():
+            counts = np.zeros((n_cells, self.one_hot.shape[1]), self.weights.dtype)
+            tally(self.cells([child, *parents]), self.weights, self.one_hot, counts)
+            by_child = counts.reshape(self.sizes[child], -1, counts.shape[1])
+            self.enlarged[members] = self._enlarged(counts)
+            self.enlarged[parents] = self._enlarged(by_child.sum(axis=0, dtype=counts.dtype))
+        scores = self.enlarged[members] - self.enlarged[parents]
+        return np.where(n_cells * self.sizes <= MOST_CELLS, scores, -np.inf)[candidates]
 
-    def _terms(self, nodes: Nodes) -> Floats:
-        """Return the term of a set with each variable added to it, from one pass over the rows."""
-        n_cells = self.n_cells(nodes)
-        enlarged = n_cells * self.sizes
-        one_hot, owners = self.one_hot, self.owners
-        if enlarged.max() > MOST_CELLS:
-            kept = enlarged[owners] <= max(n_cells, MOST_CELLS)
-            one_hot, owners = one_hot.compress(kept, axis=1), owners[kept]
-        cells = self.data.cells([self.variables[node] for node in nodes])
-        counts = np.zeros((n_cells, len(owners)), self.weights.dtype)
-        tally(cells.astype(np.int32), self.weights, one_hot, counts)
+    def _term(self, nodes: Nodes) -> float:
+        """Look a set up among the enlargements of smaller ones, or else count it."""
+        for node in nodes:
+            if nodes - {node} in self.enlarged:
+                return float(self.enlarged[nodes - {node}][node])
+        counts = np.bincount(self.cells(nodes), self.data.weights, self.n_cells(nodes))
+        return float(self._summed(counts, 1))
+
+    def _enlarged(self, counts: Array) -> Floats:
+        by_state = self._summed(counts[:, : self.sizes.sum()], self.sizes.repeat(self.sizes))
+        return np.add.reduceat(by_state, self.starts)
+
+    def _summed(self, counts: Array, parts: Array | int) -> Floats:
+        """Add up the terms of the cells in each column, which is one of a table's equal `parts`."""
         if self.prior is None:
             n_log_n = counts * np.log(counts + 1e-300, dtype=float)
-            return np.asarray(np.bincount(owners, n_log_n.sum(axis=0)) - self.penalty * enlarged)
-        pseudo_counts = self.prior.strength / enlarged[owners]
-        log_evidence = gammaln(counts + pseudo_counts) - gammaln(pseudo_counts)
-        return np.bincount(owners, log_evidence.sum(axis=0)).astype(float)
+            return np.asarray(n_log_n.sum(axis=0) - self.penalty * len(counts))
+        pseudo_count = self.prior.strength / (len(counts) * parts)
+        return np.asarray((gammaln(counts + pseudo_count) - gammaln(pseudo_count)).sum(axis=0))
 
 
 class LineScores(Scores):
@@ -152,7 +164,7 @@ class LineScores(Scores):
         """Return the weight and scatter of the numbers in each cell, if all have enough rows."""
         n_cells = self.n_cells(states)
         if n_cells <= self.data.n:
-            cells = self.data.cells([self.variables[node] for node in states])
+            cells = self.cells(states)
             weight = np.bincount(cells, self.data.row_weights, n_cells).astype(float)
             if weight.min() >= ROWS_PER_WEIGHT:
                 moments = Moments.of([self.numbers], self.data.weights, cells, (n_cells,))
