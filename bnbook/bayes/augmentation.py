@@ -1,5 +1,6 @@
 """The imputation step of data augmentation: draw the missing values, given the parameters."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -49,9 +50,8 @@ class IncompleteRows:
             raise ValueError(f"The input {name!r} is missing from {where}. Give it a CPD.")
 
         missing = {n for n in net if not self.data.complete_in(net.variable(n))} - self.inputs
-        edges = [
-            (p, c) for p, c in net.edges if p in missing and not can_be_missing(net[p], net[c])
-        ]
+        inexact = [(p, child) for p, child in net.edges if not can_be_missing(net[p], net[child])]
+        edges = [(parent, child) for parent, child in inexact if parent in missing]
         self.blocking = list(dict(edges))
         below = graph.with_descendants(net.parents, [child for _, child in edges])
         self.below = {name: self.data.of(net.variable(name)) for name in net if name in below}
@@ -60,6 +60,10 @@ class IncompleteRows:
             if values.ndim > 1 and (np.isnan(values) != np.isnan(values[:, :1])).any():
                 raise ValueError(f"{name!r} cannot be partly missing below a missing value.")
 
+    def concern(self, names: Iterable[str]) -> bool:
+        """Tell whether any of these rows bears on any of some nodes."""
+        return any(len(self.lacking[name]) for name in names)
+
     def _evidence(self, present: Data) -> Data:
         """Return what elimination can use. Nothing depends on an input where it is missing."""
         values = {name: own for name, own in self.data.values.items() if name not in self.below}
@@ -67,14 +71,14 @@ class IncompleteRows:
 
     def _log_below(self, net: Network, rows: Data) -> Any:
         """Score the rest of the evidence."""
-        return sum(
-            np.where(any_missing(v), 0, net[n].log_prob(rows)) for n, v in self.below.items()
-        )
+        missing = {name: any_missing(values) for name, values in self.below.items()}
+        return sum(np.where(missing[name], 0, net[name].log_prob(rows)) for name in self.below)
 
     def draw(self, net: Network, present: Data, rng: np.random.Generator) -> Data:
         """Draw by elimination. Evidence that it cannot use decides a Metropolis-Hastings step."""
-        drawn = posterior_draws(net, self._evidence(present), self.above, rng)
-        proposal = Data(present.n, values := {**present.values, **drawn})
+        values = dict(present.values)
+        values |= posterior_draws(net, self._evidence(present), self.above, rng)
+        proposal = Data(present.n, values)
         if not self.below:
             return proposal
         for name, own in self.below.items():

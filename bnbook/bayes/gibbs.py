@@ -32,7 +32,7 @@ class Sampler:
     def __init__(self, net: Network, data: Data, priors: Mapping[str, Prior]) -> None:
         self.net, self.data, self.priors = net, data, priors
         self.gaps = IncompleteRows(net, data)
-        self.hidden = [name for name in hidden_nodes(net, data) if len(self.gaps.lacking[name])]
+        self.hidden = [name for name in hidden_nodes(net, data) if self.gaps.concern([name])]
         self.groups = [group for group in net.groups if net[group[0]].n_parameters]
         self.posteriors: dict[Group, Any] = {}  # of each conjugate CPD, given its complete rows
         self.rows: dict[Group, Rows] = {}  # the complete rows of each other CPD
@@ -68,11 +68,13 @@ class Sampler:
             posterior = self.posteriors[group].update(seen) if seen else self.posteriors[group]
             return with_values(cpd, posterior.sample(seed=rng))
         prior: Any = self.priors.get(group[0])
-        rows = (self.rows[group] + self._rows(group, imputed, self.gaps.lacking)).data(cpd.family)
+        rows = self.rows[group]
+        if self.gaps.concern(group):
+            rows += self._rows(group, imputed, self.gaps.lacking)
         if isinstance(cpd, NoisyOR):
-            return cpd.gibbs_step(rows, prior, rng)
-        if group not in self.laplace or rows.n > len(self.rows[group].weights):
-            self.laplace[group] = Laplace(cpd, rows, prior)
+            return cpd.gibbs_step(rows.data(cpd.family), prior, rng)
+        if self.gaps.concern(group) or group not in self.laplace:
+            self.laplace[group] = Laplace(cpd, rows.data(cpd.family), prior)
         return metropolis_hastings(cpd, self.laplace[group], rng)
 
     def _statistics(self, group: Group, data: Data, rows: Mapping[str, Ints]) -> Statistic | None:
@@ -126,7 +128,7 @@ class Sampler:
                 f"The intercept of {node} has a flat prior, so the data must hold each of its "
                 "states, or a count above zero. Drop the unused states, or fix the intercept."
             )
-        if not (complete.n or any(len(self.gaps.lacking[name]) for name in group)):
+        if not (complete.n or self.gaps.concern(group)):
             raise ValueError(f"No row observes {node}, or any descendant of it.")
         if prior is None and not complete.n:
             raise ValueError(f"No row observes all the parents of {node}. Use bn.GaussianPrior(1).")

@@ -38,7 +38,6 @@ class Conjugate(Prior, Immutable, ABC):
         for name, array, whole in zip(given, arrays, np.broadcast_arrays(*arrays), strict=True):
             check_positive(name, array)
             vars(self)[name] = frozen(whole)[()]
-        vars(self).update(vars(self._with_labels(self._labels)))
 
     @property
     def _values(self) -> dict[str, Any]:
@@ -50,15 +49,9 @@ class Conjugate(Prior, Immutable, ABC):
         levels = enumerate(self._labels.levels if self._labels else ())
         return [axis(str(name or i), dict.fromkeys(labels)) for i, (name, labels) in levels]
 
-    def _with_labels(self, labels: Labelled | None) -> Self:
-        """Take some labels, unless broadcasting has added numbers that they do not cover."""
-        labelled = self.replace(_labels=labels)
-        shape = np.shape(next(iter(self._values.values())))
-        return labelled if shape == sizes(labelled._axes) else self.replace(_labels=None)
-
     def _labelled(self, numbers: Floats) -> Floats | Labelled:
-        """Give a hyperparameter its labels back, if it has any."""
-        if not self._labels:
+        """Give a hyperparameter its labels back, unless broadcasting has outgrown them."""
+        if not self._labels or numbers.shape != sizes(self._axes):
             return numbers
         levels = zip(self._axes, self._labels.levels, strict=True)
         index = tuple([own.codes[label] for label in level.labels] for own, level in levels)
@@ -136,7 +129,7 @@ def by_label(method: Method) -> Method:
         if self._labels and isinstance(x, pd.DataFrame):  # it has a row for each group
             x = x.to_numpy()[order_of(x.index, self._axes, "the observations")]
         result = method(self, x, **{n: aligned(own, self._axes, n) for n, own in counts.items()})
-        return result._with_labels(self._labels) if isinstance(result, Conjugate) else result
+        return result.replace(_labels=self._labels) if isinstance(result, Conjugate) else result
 
     return cast("Method", matched)
 

@@ -68,7 +68,7 @@ class LineDistribution:
         R = np.zeros_like(self.R)
         diagonal(R)[:, 1:] = np.sqrt(ridge)
         n_flat = 1 if ridge else R.shape[1]
-        shape = -(self.noise.count(n_flat) + self.noise.k - 1) / 2
+        shape = -(self.noise.count(n_flat) + self.form.k - 1) / 2
         noise = replace(self.noise, shape=shape, scale=0 * self.noise.scale)
         return replace(self, R=R, noise=noise, sample_size=0 * self.sample_size)
 
@@ -99,7 +99,7 @@ class LineDistribution:
 
     def mode(self) -> Line:
         """Return the weights, intercept and variance that are most probable together."""
-        power = self.noise.shape + self.noise.k + self.noise.count(self.R.shape[1]) / 2
+        power = self.noise.shape + self.form.k + self.noise.count(self.R.shape[1]) / 2
         return self._line(self.mu, self.noise.estimate(power))
 
     def mean(self) -> Line:

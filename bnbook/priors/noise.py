@@ -31,9 +31,9 @@ class NoiseDistribution:
     @classmethod
     def of(cls, form: Form, shape: Floats, scale: Floats, known: Floats | None) -> Self:
         """Cut into blocks what is laid out as the node's variance is."""
-        k = form.d if form.has_matrix else 1
         # If Σ is known, the scale only collects the squares. In other units it would swamp them.
-        blocks = np.reshape(scale if known is None else known, (np.size(shape), -1, k, k))
+        scale = scale if known is None else known
+        blocks = np.reshape(scale, (np.size(shape), -1, form.k, form.k))
         return cls(form, np.reshape(shape, (-1, 1)), blocks, None if known is None else blocks)
 
     def update(self, n: Floats | float, residuals: Floats) -> Self:
@@ -52,13 +52,8 @@ class NoiseDistribution:
         if self.form.noise == "diagonal":
             draws = rows.mT[..., None]
         else:
-            draws = rows.reshape(len(self.scale), 1, -1, self.k)
+            draws = rows.reshape(len(self.scale), 1, -1, self.form.k)
         return np.asarray(draws.mT @ draws)
-
-    @property
-    def k(self) -> int:
-        """The side of a block."""
-        return int(self.scale.shape[-1])
 
     def estimate(self, divisor: Floats) -> Floats:
         """Divide the scale, unless Σ is known. The mean divides it by shape - 1."""
@@ -68,7 +63,8 @@ class NoiseDistribution:
         """Return Σ's log-density without its constant: -(shape + k) log |Σ| - tr(Σ⁻¹ scale)."""
         blocks = np.reshape(variance, self.scale.shape)
         traces = diagonal(np.linalg.solve(blocks, self.scale))
-        return float(-np.sum((self.shape + self.k) * np.linalg.slogdet(blocks)[1]) - traces.sum())
+        powers = (self.shape + self.form.k) * np.linalg.slogdet(blocks)[1]
+        return float(-powers.sum() - traces.sum())
 
     def log_normaliser(self) -> float:
         """Return the logarithm of the kernel's integral, or of its one value if Σ is known."""
@@ -76,8 +72,8 @@ class NoiseDistribution:
 
         if self.known is not None:
             return self.log_kernel(self.known)
-        half_dof = self.shape + (self.k - 1) / 2
-        logs = multigammaln(half_dof, self.k) - half_dof * np.linalg.slogdet(self.scale)[1]
+        half_dof = self.shape + (self.form.k - 1) / 2
+        logs = multigammaln(half_dof, self.form.k) - half_dof * np.linalg.slogdet(self.scale)[1]
         return float(logs.sum())
 
     def sample_root(self, first: tuple[int, ...], rng: np.random.Generator) -> Floats:
@@ -86,8 +82,8 @@ class NoiseDistribution:
         if self.known is not None:
             return np.broadcast_to(np.linalg.cholesky(self.known).mT, size)
         lower = np.tril(rng.standard_normal(size), -1) / np.sqrt(2)
-        gammas = rng.standard_gamma(self.shape[..., None] + np.arange(self.k)[::-1] / 2, size[:-1])
-        diagonal(lower)[...] = np.sqrt(np.maximum(gammas, LEAST_GAMMA))
+        shapes = self.shape[..., None] + np.arange(self.form.k)[::-1] / 2
+        diagonal(lower)[...] = np.sqrt(rng.standard_gamma(shapes, size[:-1]).clip(LEAST_GAMMA))
         return np.asarray(np.linalg.solve(lower, np.linalg.cholesky(self.scale).mT))
 
     def student(self, mean: Floats, multiple: Floats, shape: tuple[int, ...]) -> Any:
@@ -105,7 +101,7 @@ class NoiseDistribution:
         shape = self.shape[own]
         lower = np.linalg.cholesky(self.estimate(self.shape)[own])
         size = self.form.d // len(lower)  # the number of columns that each block serves
-        standard = np.linalg.solve(lower, residuals.T.reshape(len(lower), self.k, -1))
+        standard = np.linalg.solve(lower, residuals.T.reshape(len(lower), self.form.k, -1))
         squares = np.square(standard).reshape(len(lower), size, -1).sum(axis=1)
         log_volume = self.form.d * np.log(np.sqrt(2 * np.pi) * diagonal(lower)).mean()
         if self.known is not None:

@@ -68,8 +68,10 @@ class NormalPrior(Prior, Immutable, ABC):
         X
             Their features, of shape (samples, features), if the mean depends on any.
         """
-        (location, variance), (centre, spread) = units_of(y), (0, 1) if X is None else units_of(X)
-        line, squares = {"precision": strength * spread, "centre": centre}, strength * variance
+        location, variance = units_of(y)
+        centre, spread = (0, 1) if X is None else units_of(X)
+        line = {"precision": strength * spread, "centre": centre}
+        squares = strength * variance
         if cls is NormalInverseWishart:
             dof = np.size(variance) + 1 + strength
             return NormalInverseWishart(location, strength, dof, squares, **line)

@@ -30,6 +30,8 @@ class Form:
     ----------
     cells, columns, features
         An axis for each discrete parent; one for a vector, and none for a number; always one.
+    d, k
+        How many columns there are, and how many share a block of the noise's covariance.
     noise_cells, noise_columns
         The variance's leading axes, and its own.
     axes, entries
@@ -48,6 +50,7 @@ class Form:
         independent = {"diagonal": self.columns, "spherical": ()}
         self.noise_columns = independent.get(self.noise, self.columns * 2)
         self.has_matrix = len(self.noise_columns) == 2
+        self.k = self.d if self.has_matrix else 1
         outputs = self.cells + self.columns
         self.axes = Line(outputs + self.features, outputs, self.noise_cells + self.noise_columns)
         self.entries = self.axes._replace(variance=self.noise_cells + self.noise_columns[:1])
