@@ -1,5 +1,6 @@
 """What the conjugate families with arrays of hyperparameters share: labels, draws and intervals."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -11,9 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnbook.alignment import Labelled, axis, has_labels
+from bnbook.alignment import Labelled, Level, Position, axis, has_labels
 from bnbook.priors.base import Prior, aligned, check_positive, laid_out, order_of, show, tails
-from bnbook.priors.shapes import sizes
 from bnbook.types import Floats, Immutable, Ints, Seed, frozen
 from bnbook.variables import Family, Variable
 
@@ -50,13 +50,15 @@ class Conjugate(Prior, Immutable, ABC):
         return [axis(str(name or i), dict.fromkeys(labels)) for i, (name, labels) in levels]
 
     def _labelled(self, numbers: Floats) -> Floats | Labelled:
-        """Give a hyperparameter its labels back, unless broadcasting has outgrown them."""
-        if not self._labels or numbers.shape != sizes(self._axes):
+        """Give a hyperparameter its labels back. Axes that broadcasting added have positions."""
+        if not self._labels:
             return numbers
-        levels = zip(self._axes, self._labels.levels, strict=True)
-        index = tuple([own.codes[label] for label in level.labels] for own, level in levels)
+        added = [map(Position, range(size)) for size in numbers.shape[: -len(self._axes)]]
+        keys = itertools.product(*added, *(each.codes for each in self._axes))
+        names = [None] * len(added) + [level.name for level in self._labels.levels]
         labelled = copy(self._labels)
-        labelled.numbers = numbers[index]
+        labelled.levels = list(map(Level, names, zip(*keys, strict=True)))
+        labelled.numbers = numbers.ravel()
         return labelled
 
     def _take(self, cells: Ints) -> Self:

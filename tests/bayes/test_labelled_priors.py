@@ -44,6 +44,17 @@ def test_counts_keep_their_labels_through_updates():
     assert bn.Dirichlet({2: 1, 1: 1, 0: 1}).update([2, 2]).alpha.tolist() == [3, 1, 1]
 
 
+def test_labels_survive_an_update_with_a_plain_row_for_each_group():
+    after = bn.Dirichlet({"failed": 1, "ok": 9}).update(counts=[[1, 20], [3, 40]])
+    assert before(TABLE, after).alpha.tolist() == [[29, 2], [49, 4]]
+
+
+def test_a_list_of_dicts_has_its_rows_in_the_order_of_the_states():
+    net = bn.Network({"g": bn.Input(states=[1, 0]), "y": bn.Table(["ok", "failed"], ["g"])})
+    prior = bn.Dirichlet([{"failed": 1, "ok": 2}, {"ok": 4, "failed": 3}])
+    assert before(net, prior).alpha.tolist() == [[2, 1], [4, 3]]
+
+
 def test_groups_are_matched_by_label():
     after = bn.Beta(1, 1).update(heads=BACKWARDS, tails={"a": 0, "b": 1})
     assert before(TABLE, after).alpha.tolist() == [[3, 1], [6, 2]]
