@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class Sampler:
             return cpd.gibbs_step(rows.data(cpd.family), prior, rng)
         if self.gaps.concern(group) or group not in self.laplace:
             self.laplace[group] = Laplace(cpd, rows.data(cpd.family), prior)
-        return metropolis_hastings(cpd, self.laplace[group], rng)
+        return cast("CPD", metropolis_hastings(cpd, self.laplace[group], rng))
 
     def _statistics(self, group: Group, data: Data, rows: Mapping[str, Ints]) -> Statistic | None:
         """Pool the statistics of each node's own rows, or return None if there are none."""

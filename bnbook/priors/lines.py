@@ -128,7 +128,7 @@ class LineDistribution:
 
     def log_predictive(self, y: Floats, Phi: Floats, cell: int) -> Floats:
         """Score new rows of one cell. Our doubt about the line widens the noise."""
-        widening = np.sqrt(1 + self._leverage(Phi, cell))
+        widening: Floats = np.sqrt(1 + self._leverage(Phi, cell))
         residuals = (y - Phi @ self.mu[cell]) / widening[:, None]
         return self.noise.log_predictive(residuals, cell) - self.form.d * np.log(widening)
 
@@ -167,7 +167,7 @@ def least_squares_by_qr(Phi: Floats, y: Floats) -> tuple[Floats, Floats, Floats]
     # From the heaviest row of the intercept's column, QR centres the others and loses no digits.
     cells, heaviest = np.arange(len(rows)), np.abs(rows[..., 0]).argmax(axis=1)
     rows[cells, 0], rows[cells, heaviest] = rows[cells, heaviest], rows[cells, 0]
-    triangle = np.linalg.qr(rows, mode="r")
+    triangle = np.asarray(np.linalg.qr(rows, mode="r"))
     R, explained = triangle[:, :n_weights, :n_weights], triangle[:, :n_weights, n_weights:]
     signs = np.sign(diagonal(R))[..., None]  # a positive diagonal makes R, and so draws, unique
     return np.linalg.solve(R, explained), signs * R, triangle[:, n_weights:, n_weights:]
