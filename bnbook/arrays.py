@@ -44,8 +44,8 @@ def log_sum(logs: Floats) -> Floats:
         return np.asarray(np.logaddexp.reduce(logs))
     largest = logs.max(axis=0, initial=-np.inf)
     terms = logs - np.maximum(largest, LOWEST)
-    np.exp(np.maximum(terms, UNDERFLOW, out=terms), out=terms)
-    return np.asarray(largest + log(terms.sum(axis=0)))
+    np.exp(terms.clip(UNDERFLOW, 0, out=terms), out=terms)
+    return np.asarray(largest + np.log(terms.sum(axis=0)))
 
 
 def log_normalised(scores: Array, axis: int) -> Floats:
