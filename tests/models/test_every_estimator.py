@@ -162,6 +162,13 @@ def test_a_factor_model_is_its_networks_fit(name, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+def test_a_mixture_ends_where_its_networks_fit_does(shape):
+    X, _, _ = problem(model := small("GaussianMixture", tol=1e-10, max_iter=5000), shape)
+    expected = bn.log_prob(bn.fit(model.fit(X).network_, X, tol=1e-10), X)
+    assert_allclose(model.score_samples(X), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", names_of(is_classifier))
 def test_a_classifier_gives_its_networks_posterior(name, shape):
     X, y, new = problem(model := small(name), shape)
