@@ -231,7 +231,7 @@ class QuadraticDiscriminantAnalysis(GenerativeClassifier):
         # (1 - r) S + r I is (1 - r) (S + extra I), and with the extra no floor is needed.
         r = self.reg_param
         net = self._gaussian_network(extra_variance=r / (1 - r) if 0 < r < 1 else None)
-        self._fit(net, Summary.of(net, net, data), self.priors_)
+        self._fit(net, data, self.priors_)
         x = self._net[self._input]
         if r < 1 and x.floored.any():
             del self.network_

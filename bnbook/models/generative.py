@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, axis, has_labels
 from bnbook.cpds import CPD, LinearGaussian, Table
+from bnbook.learning.fitting import fit_data
 from bnbook.learning.summaries import Summary
-from bnbook.learning.updates import Priors, maximise, priors_by_node
+from bnbook.learning.updates import Priors
 from bnbook.models.base import Classifier, row_weights
 from bnbook.network import Network
 from bnbook.statistics import Moments
@@ -49,10 +50,9 @@ class GenerativeClassifier(Classifier):
         cpd = self._on_columns(LinearGaussian([self._target], **settings))
         return self._network({self._input: cpd})
 
-    def _fit(self, net: Network, rows: Summary, probs: Floats, prior: Priors = None) -> None:
+    def _fit(self, net: Network, rows: Data | Summary, probs: Floats, prior: Priors = None) -> None:
         """Fit the network. The classes' probabilities may have been given, so set those."""
-        net = maximise(net, rows.statistics, priors_by_node(net, prior), np.random.default_rng(0))
-        self.network_ = net
+        self.network_ = fit_data(net, rows, prior)
         self._set_parameters(self._target, probs=probs)
 
     def _set_parameters(self, node: str, **parameters: Floats) -> None:
