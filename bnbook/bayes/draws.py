@@ -233,10 +233,7 @@ class Draws(NetworkDistribution):
         """
         data, total = read_rows(self.networks[0], rows), np.full(len(rows), -np.inf)
         for seed, net in enumerate(progress(self.networks, "Draws")):
-            if draws is None:
-                total = np.logaddexp(total, exact.log_joint(net, data)[:, 0])
-            else:
-                total = np.logaddexp(total, impute(net, data, (), draws, seed).log_evidence)
+            total = np.logaddexp(total, impute(net, data, (), draws, seed).log_evidence)
         return pd.Series(total - np.log(len(self.networks)), rows.index, name="log_prob")
 
     def __repr__(self) -> str:

@@ -9,7 +9,9 @@ import pandas as pd
 from bnbook.cpds import Input
 from bnbook.dynamic import By, is_dynamic
 from bnbook.errors import check_count, check_size
-from bnbook.frames import Evidence, read_rows, write_rows
+from bnbook.frames.evidence import Evidence
+from bnbook.frames.reading import read_rows
+from bnbook.frames.writing import write_rows
 from bnbook.inference.chain_queries import sample_sequences
 from bnbook.inference.findings import read_settings
 from bnbook.network import Network

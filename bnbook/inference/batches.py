@@ -148,22 +148,21 @@ class Batch:
     def factor(self, name: str) -> Factor:
         """Put the evidence into a term."""
         scope, table = self.scopes[name], self.tables.get(name)
+        if table and table.scope == scope:
+            return table
         if table and self.complete.issuperset({*table.scope} - {*scope}):
             return observe(table, self.data, scope)
         return Factor(scope, self.term(name).log_factor())
 
     @cached_property
     def factors(self) -> dict[Any, Factor]:
-        """The factor of each term, and for a hidden node, one that rules out what rows deny."""
+        """The factor of each term, and of the evidence on each node that only some rows observe."""
         self.check_size()
         factors: dict[Any, Factor] = {name: self.factor(name) for name in self.scopes}
         for name, codes in self.seen.items():
             if name in self.hidden:
-                size = self.hidden[name]
-                # A column for each state, and a last one, for the code -1, that allows them all.
-                indicators = np.where(np.eye(size, size + 1), 0, -np.inf)
-                indicators[:, -1] = 0
-                factors[name, "seen"] = Factor((name,), indicators.take(codes, axis=1))
+                allowed = (codes < 0) | (codes == np.arange(self.hidden[name])[:, None])
+                factors[name, "seen"] = Factor((name,), np.where(allowed, 0, -np.inf))
         return factors
 
     def eliminated(self, remove: Callable[[Factor], Factor] = sum_out) -> tuple[Floats, list[Step]]:

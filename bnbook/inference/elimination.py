@@ -51,24 +51,25 @@ def eliminate(
 
 
 def pass_back(steps: list[Step]) -> dict[str, Factor]:
-    """Send outwards by belief update, and return every clique's posterior, p(clique | e).
+    """Send outwards by belief update, β ← β μ_new / μ_old, and return each p(clique | e).
 
     The steps of an elimination are the cliques of a junction tree, and it has made the inward
     pass: a step's product is its clique's belief β, and its message is the μ_old on its separator.
-    Each clique goes by the name of the node that it summed out, and scopes are in that order.
+    A clique goes by the name of the node that it summed out. Scopes are in order of elimination.
     """
     posteriors: dict[str, Factor] = {}
     while steps:
-        beta, mu_old = steps.pop()  # the last step first, so that a neighbour is always ready
+        beta, mu_old = steps.pop()  # last first, which is outwards
         node, separator = beta.scope[0], mu_old.scope
 
-        # β / μ_old is p(node | separator, e). It is at most 1, so it needs no logarithms.
+        # β / μ_old is p(node | separator, e). That is a probability, so it can leave logarithms.
         posterior = probabilities(divide(beta.table, mu_old.table))
 
-        if separator:  # otherwise this clique is a root, and has heard everything already
-            # The message went to the clique that summed out the separator's first node.
+        # The last clique of a tree has no separator, so it is done. Any other sent its message
+        # to the clique that summed out the separator's first node, which is done by now.
+        if separator:
             neighbour = posteriors[separator[0]]
-            mu_new = onto(neighbour, separator)
+            mu_new = onto(neighbour, separator)  # p(separator | e)
             posterior = posterior * mu_new
 
         posteriors[node] = Factor(beta.scope, posterior)

@@ -10,7 +10,7 @@ from bnbook.cpds import DiscreteCPD, LinearGaussian
 from bnbook.errors import check_size
 from bnbook.inference.batches import batches, check_possible
 from bnbook.inference.factors import Factor
-from bnbook.inference.terms import can_be_missing
+from bnbook.inference.terms import inexact_edges
 from bnbook.network import Network
 from bnbook.statistics import Statistic
 from bnbook.types import Array, Floats
@@ -82,6 +82,6 @@ def expected_statistics(
 def _fillable(net: Network, data: Data) -> list[str]:
     """List the incomplete discrete and Gaussian nodes that have an exact posterior in every row."""
     gaps = {name for name in net if not data.complete_in(net.variable(name))}
-    stuck = [c for p, c in net.edges if p in gaps and not can_be_missing(net[p], net[c])]
+    stuck = [child for parent, child in inexact_edges(net) if parent in gaps]
     gaps -= graph.with_descendants(net.parents, stuck)
     return [name for name in gaps if isinstance(net[name], DiscreteCPD | LinearGaussian)]

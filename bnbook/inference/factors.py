@@ -1,7 +1,7 @@
 """Factors: tables over some discrete variables, in logarithms, so that a product is a sum."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ def aligned(factor: Factor, scope: tuple[str, ...]) -> Floats:
     if factor.scope == scope:
         return factor.table
     axes, spread = _alignment(factor.scope, scope)
-    return factor.table.transpose(axes)[spread]
+    return np.asarray(factor.table.transpose(axes)[spread])
 
 
 @lru_cache(maxsize=2**14)
@@ -38,8 +38,9 @@ def _alignment(own: tuple[str, ...], scope: tuple[str, ...]) -> tuple[list[int],
 
 def observe(factor: Factor, data: Data, hidden: tuple[str, ...]) -> Factor:
     """Reduce a factor to its hidden variables: keep each row's slice at the others' states."""
-    if factor.scope == hidden:
-        return factor
+    if data.n == 1:  # a view, and no copy
+        cut: Any = [slice(None) if n in hidden else data.values[n][0] for n in factor.scope]
+        return Factor(hidden, factor.table[*cut])
     observed = [name for name in factor.scope if name not in hidden]
     table = aligned(factor, (*hidden, *observed))
     codes = [*(data.values[name] for name in observed), np.arange(table.shape[-1])]
@@ -49,14 +50,17 @@ def observe(factor: Factor, data: Data, hidden: tuple[str, ...]) -> Factor:
 
 def entries(factor: Factor, states: Mapping[str, Ints]) -> Floats:
     """Read the entries (first variable's states, rows), with the other variables at `states`."""
-    others = [states[name] for name in factor.scope[1:]]
+    others: Any = [states[name] for name in factor.scope[1:]]
     return factor.table[:, *others, np.arange(factor.table.shape[-1])]
 
 
 def multiply(factors: Iterable[Factor], scope: tuple[str, ...]) -> Factor:
     """Multiply factors by adding their logarithms, the small ones first."""
     tables = sorted([aligned(factor, scope) for factor in factors], key=attrgetter("size"))
-    return Factor(scope, reduce(np.add, tables) if tables else np.zeros(1))
+    product = tables[0] if tables else np.zeros(1)
+    for table in tables[1:]:
+        product = np.add(product, table, order="C")  # in which the first axis is quick to remove
+    return Factor(scope, product)
 
 
 def divide(above: Floats, below: Floats) -> Floats:
@@ -75,11 +79,11 @@ def max_out(factor: Factor) -> Factor:
 
 
 def probabilities(logs: Floats) -> Floats:
-    """Leave logarithms, in place. Evidence makes many minus infinity, on which np.exp is slow."""
+    """Turn log-probabilities into probabilities, in place. np.exp is slow on minus infinity."""
     if logs.size < 500:
         return np.exp(logs, out=logs)
     possible = logs > UNDERFLOW
-    np.exp(np.maximum(logs, UNDERFLOW, out=logs), out=logs)
+    np.exp(logs.clip(UNDERFLOW, 0, out=logs), out=logs)
     return np.multiply(logs, possible, out=logs)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnbook.cpds import CPD, Input, LinearGaussian, Table
 from bnbook.errors import listing
-from bnbook.frames import Evidence, Likelihood, read_evidence, read_likelihood
+from bnbook.frames.evidence import Evidence, Likelihood, read_evidence, read_likelihood
 from bnbook.inference.layout import check_ready
 from bnbook.labels import unused_name
 from bnbook.network import Network

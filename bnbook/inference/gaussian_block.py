@@ -100,20 +100,18 @@ class GaussianBlock:
         """Write a node's density as least squares: its residual, in standard deviations."""
         cpd, pattern = self.cpds[name], self.pattern
         scope, J = self.jacobians[name]
-        # With one cell, broadcast, and copy no matrices.
-        cells = cpd.cells(self.examples) if len(cpd.slopes) > 1 else slice(1)
-        A = J[:, cpd.n_features :] - cpd.slopes[cells] @ J[:, : cpd.n_features]
-        if cpd.noise in ("diagonal", "spherical") or cpd.family.node.size == 1:
-            scales = cpd.variances[cells] ** -0.5 * np.ones(A.shape[:2])
-            A = scales[..., None] * A
-            b = scales[pattern] * self.residuals[name]
+        noise, cells = cpd._noise, cpd.cells(self.examples)
+        # What all the cells share is broadcast, so that no matrix is copied for each pattern.
+        slopes, W, log_scale = (
+            each[cells] if len(each) > 1 else each
+            for each in (cpd.slopes, noise.whitening, noise.log_scale)
+        )
+        A = J[:, cpd.n_features :] - slopes @ J[:, : cpd.n_features]
+        if W.ndim == 3:
+            A, b = W.mT @ A, times(W.mT, pattern, self.residuals[name])
         else:
-            whitening = np.linalg.inv(np.linalg.cholesky(cpd.covariances))[cells]
-            scales = diagonal(whitening) * np.ones(A.shape[:2])
-            A = whitening @ A
-            b = times(whitening, pattern, self.residuals[name])
-        log_scale = (np.log(scales) - LOG_ROOT_2_PI).sum(axis=1)
-        return GaussianFactor(scope, A, b, log_scale[pattern], pattern)
+            A, b = W[..., None] * A, np.broadcast_to(W, A.shape[:2])[pattern] * self.residuals[name]
+        return GaussianFactor(scope, A, b, (log_scale * np.ones(len(A)))[pattern], pattern)
 
     def _standard_factor(self, scope: dict[str, int], marked: Flags) -> GaussianFactor:
         """Make the marked unknowns of each pattern standard normal."""
@@ -126,7 +124,7 @@ class GaussianBlock:
     def _eliminated(self) -> tuple[GaussianFactor, list[Step]]:
         factors = [self._cpd_factor(name) for name in self.cpds]
         for name, size in self.unknowns.items():
-            spare = ~self.selection[name].any(axis=1)
+            spare = self.selection[name].sum(axis=1) == 0
             if spare.any():
                 factors.append(self._standard_factor({name: size}, spare))
         # A factor with no equations is 1, and still brings its variables into one clique.

@@ -7,6 +7,7 @@ copied many times, each copy with a draw of that number, and everything else sta
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from bnbook.cpds import Input
 from bnbook.errors import check_count, check_size
 from bnbook.inference.batches import batches, check_possible
 from bnbook.inference.exact import log_joint
-from bnbook.inference.terms import can_be_missing, relevant_rows
+from bnbook.inference.terms import inexact_edges, relevant_rows
 from bnbook.network import Network
 from bnbook.types import Array, Flags, Floats, Ints, Seed
 from bnbook.variables import Data, any_missing, missing_cells
@@ -42,36 +43,58 @@ def posterior_draws(
 class Imputation:
     """Copies of some rows, in order. A row that needs no draws has just one."""
 
+    net: Network
     original: Data
-    copies: Data
+    copies: Data  # the original itself, if the answer is to be exact
     owners: Ints  # the row that each copy stands for
-    log_proposal: Floats  # the density of each copy's draws
-    log_weights: Floats  # p(copy) / proposal
+    log_proposal: Floats | float  # the density of each copy's draws
 
     def under(self, net: Network) -> "Imputation":
         """Weigh the same draws under other parameters."""
-        return replace(self, log_weights=log_joint(net, self.copies)[:, 0] - self.log_proposal)
+        return replace(self, net=net)
 
-    @property
+    @cached_property
+    def log_weights(self) -> Floats:
+        """The logarithm of p(copy) / proposal."""
+        return log_joint(self.net, self.copies)[:, 0] - self.log_proposal
+
+    @cached_property
     def _counts(self) -> Ints:
         return np.bincount(self.owners, minlength=self.original.n)
 
-    @property
+    @cached_property
     def log_evidence(self) -> Floats:
         """The logarithm of each row's mean weight, which estimates its probability."""
-        starts = self.owners.searchsorted(np.arange(self.original.n))
+        if self.copies is self.original:
+            return self.log_weights
+        starts = self._counts.cumsum() - self._counts
         return np.asarray(np.logaddexp.reduceat(self.log_weights, starts) - np.log(self._counts))
 
-    def weighted(self, net: Network) -> tuple[Data, Ints]:
-        """Share each row's weight among its possible copies. Return those, and their owners."""
+    @cached_property
+    def _shares(self) -> Floats:
         totals = self.log_evidence + np.log(self._counts)
-        if (lost := (totals == -np.inf) & (self._counts > 1)).any():
+        lost = (totals == -np.inf) & (self._counts > 1)
+        if lost.any():
             fault = f"No draw agreed with {self.original.describe(int(lost.argmax()))}."
             raise ValueError(f"{fault} It is impossible, or too rare for so few draws.")
-        check_possible(net, self.original, totals)
-        shares = np.exp(self.log_weights - totals[self.owners])
-        copies, kept = replace(self.copies, weights=shares * self.copies.row_weights), shares > 0
-        return copies.take(np.flatnonzero(kept)), self.owners[kept]
+        check_possible(self.net, self.original, totals)
+        return np.exp(self.log_weights - totals[self.owners])
+
+    @property
+    def weighted(self) -> Data:
+        """The copies that are possible, among which each row's weight is shared."""
+        if self.copies is self.original:
+            return self.original
+        copies = replace(self.copies, weights=self._shares * self.copies.row_weights)
+        return copies.take(np.flatnonzero(self._shares))
+
+    def average(self, answers: Floats) -> Floats:
+        """Turn an answer for each of those copies into one for each row."""
+        if self.copies is self.original:
+            return answers
+        kept = np.flatnonzero(self._shares)
+        starts = self.owners[kept].searchsorted(np.arange(self.original.n))
+        return np.add.reduceat(self._shares[kept, None] * answers, starts)
 
     def effective_size(self, summary: Callable[[Floats], Any] = np.min) -> float:
         """Return the effective sample size: by default the worst row's. Warn if it is small."""
@@ -79,62 +102,69 @@ class Imputation:
             relative = np.exp(self.log_weights - self.log_evidence[self.owners])
         sizes = self._counts**2 / np.bincount(self.owners, relative**2, self.original.n)
         sizes = np.nan_to_num(sizes[self._counts > 1])
-        if (size := float(summary(sizes)) if len(sizes) else np.inf) < ENOUGH_DRAWS:
+        size = float(summary(sizes)) if len(sizes) else np.inf
+        if size < ENOUGH_DRAWS:
             fault = f"The effective sample size for a missing value is only {size:.3g}."
             warnings.warn(f"{fault} Raise draws.", stacklevel=4)
         return size
 
     def reported(self, answer: Answer) -> Answer:
-        """Note the effective sample size on a table, in its `attrs`, or on a `Mixture`."""
-        notes = getattr(answer, "attrs", vars(answer))
-        notes["effective_sample_size"] = self.effective_size()
+        """Note an estimate's effective sample size: in a table's `attrs`, or on a `Mixture`."""
+        if self.copies is not self.original:
+            notes = getattr(answer, "attrs", vars(answer))
+            notes["effective_sample_size"] = self.effective_size()
         return answer
 
 
-def impute(net: Network, data: Data, wanted: Sequence[str], draws: int, seed: Seed) -> Imputation:
-    """Draw each number that blocks an exact answer, in topological order.
+def impute(
+    net: Network, data: Data, wanted: Sequence[str], draws: int | None, seed: Seed
+) -> Imputation:
+    """Draw each number that blocks an exact answer, in topological order, unless `draws` is None.
 
     Its proposal is its exact posterior, given all the evidence that no such number lies above.
     """
+    if draws is None:
+        return Imputation(net, data, data, np.arange(data.n), 0.0)
     check_count("draws", draws, least=2)
-    rng, needed = np.random.default_rng(seed), blocking_numbers(net, data, wanted)
+    rng = np.random.default_rng(seed)
+    needed = blocking_numbers(net, data, wanted)
     counts = np.where(np.any([np.zeros(data.n, bool), *needed.values()], axis=0), draws, 1)
     width = sum(len(net.variable(name).columns) for name in net)
     check_size(int((counts - 1).sum()) * width, "The table of draws", "Make draws smaller.")
-    copies = data.take(owners := np.arange(data.n).repeat(counts))
-    values = {**copies.values, **{name: copies.of(net.variable(name)) for name in needed}}
-    copies, log_proposal = replace(copies, values=values), np.zeros(copies.n)
+    owners = np.arange(data.n).repeat(counts)
+    values = {**data.values, **{name: data.of(net.variable(name)) for name in needed}}
+    copies = replace(data, values=values).take(owners)
+    log_proposal = np.zeros(copies.n)
     for name in filter(needed.__contains__, net):
         rows = np.flatnonzero(needed[name][owners])
         known = _upstream(net, copies.take(rows))
-        possible = (before := log_joint(net, known)[:, 0]) > -np.inf
+        before = log_joint(net, known)[:, 0]
         # A copy that is already impossible gets any value, and no weight.
-        values[name][rows[~possible]], log_proposal[rows[~possible]] = 0, np.inf
-        rows, known = rows[possible], known.take(np.flatnonzero(possible))
-        values[name][rows] = drawn = posterior_draws(net, known, [name], rng)[name]
-        after = log_joint(net, replace(known, values={**known.values, name: drawn}))[:, 0]
-        log_proposal[rows] += after - before[possible]
-    return Imputation(data, copies, owners, log_proposal, np.empty(0)).under(net)
+        copies.values[name][rows] = 0
+        log_proposal[rows[before == -np.inf]] = np.inf
+        possible = np.flatnonzero(before > -np.inf)
+        known = known.take(possible)
+        drawn = posterior_draws(net, known, [name], rng)
+        copies.values[name][rows[possible]] = drawn[name]
+        after = log_joint(net, replace(known, values={**known.values, **drawn}))[:, 0]
+        log_proposal[rows[possible]] += after - before[possible]
+    return Imputation(net, data, copies, owners, log_proposal)
 
 
 def blocking_numbers(net: Network, data: Data, wanted: Sequence[str] = ()) -> dict[str, Flags]:
     """Mark, for each number, the rows in which its absence blocks an exact answer."""
     relevant, needed = relevant_rows(net, data, wanted), dict[str, Flags]()
-    for parent, child in _inexact_edges(net):
+    for parent, child in inexact_edges(net):
         rows = any_missing(data.of(net.variable(parent))) & relevant[child]
         if rows.any() and not isinstance(net[parent], Input):
             needed[parent] = rows | needed.get(parent, False)
     return needed
 
 
-def _inexact_edges(net: Network) -> list[tuple[str, str]]:
-    return [(p, child) for p, child in net.edges if not can_be_missing(net[p], net[child])]
-
-
 def _upstream(net: Network, data: Data) -> Data:
     """Mask, in each row, all descendants of a missing number that cannot be integrated out."""
     below = {name: np.zeros(data.n, bool) for name in net}
-    for parent, child in _inexact_edges(net):
+    for parent, child in inexact_edges(net):
         below[child] |= any_missing(data.of(net.variable(parent)))
     values = {name: own.copy() for name, own in data.values.items()}
     for name in net:

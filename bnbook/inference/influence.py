@@ -11,7 +11,7 @@ import pandas as pd
 from bnbook.arrays import log
 from bnbook.cpds import NoisyOR, Table
 from bnbook.errors import check_size
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.answers import NormalMixture
 from bnbook.inference.exact import conditional, expected_statistics
 from bnbook.inference.findings import posed, with_findings
@@ -48,24 +48,28 @@ def relevance(net: Network, target: str, evidence: Evidence = None) -> pd.Series
     >>> bn.relevance(bn.datasets.asia(), "lung", {"smoke": "yes"}).round(3).head(3).to_dict()
     {'either': 0.293, 'xray': 0.212, 'dysp': 0.018}
     """
-    (target,), (model, data) = discrete_targets(net, [target]), posed(net, evidence)
+    (target,) = discrete_targets(net, [target])
+    model, data = posed(net, evidence)
     others = [name for name in unobserved(model, data) if name != target]
-    names, prior = [n for n in others if net[n].states], conditional(model, data, [target])[0]
+    prior = conditional(model, data, [target])[0]
     states = np.flatnonzero(prior)
     cases = [Data(1, {**data.values, target: np.array([state])}) for state in states]
-    given = [posteriors(model, case, names) for case in cases]
-    tables = {name: np.array([each[name].to_numpy() for each in given]) for name in names}
-    for name in (name for name in others if name not in names):
+    given = [posteriors(model, case, [n for n in others if net[n].states]) for case in cases]
+    information = dict.fromkeys(others, np.nan)
+    for name in others:
         try:
-            tables[name] = _binned([posteriors(model, case, [name])[name] for case in cases])
+            if net[name].states:
+                p = np.array([each[name].to_numpy() for each in given])
+            else:
+                p = _binned([posteriors(model, case, [name])[name] for case in cases])
         except ValueError as error:
             warnings.warn(f"The relevance of {name!r} is NaN. {error}", stacklevel=2)
-    information = pd.Series(np.nan, pd.Index(others, name="node"), name="mutual information")
-    for name, p in tables.items():
+            continue
         mean = prior[states] @ p
         ratio = np.divide(p, mean, out=np.ones_like(p), where=p * mean > 0)
         information[name] = max(prior[states] @ (p * log(ratio)).sum(axis=1), 0)
-    return information.sort_values(ascending=False, kind="stable")
+    ranking = pd.Series(information, dtype=float, name="mutual information").rename_axis("node")
+    return ranking.sort_values(ascending=False, kind="stable")
 
 
 def _binned(mixtures: list[Any]) -> Floats:
@@ -108,15 +112,18 @@ def sensitivity(net: Network, event: Mapping[str, Any], evidence: Evidence = Non
     """
     if not isinstance(event, Mapping):
         raise ValueError(f"Give the event as {{node: state}}, not as {event!r}.")
-    names, (model, data) = discrete_targets(net, list(event)), posed(net, evidence)
+    names = discrete_targets(net, list(event))
+    model, data = posed(net, evidence)
     conditional(model, data, ())  # refuses impossible evidence, while the zeros are still zeros
     sets = {n: event[n] if isinstance(event[n], Set) else {_one(event[n])} for n in names}
     model, both = with_findings(model, data, sets)
-    slopes, records = _slopes(model, data, both), []
-    for group in (group for group in net.groups if group[0] in slopes):
-        cpd, total = net[group[0]], np.sum([slopes[name] for name in group], axis=0)
-        entries = zip(_entries(cpd), total.ravel().tolist(), strict=True)
-        records += [(group[0], *entry, slope) for entry, slope in entries]
+    slopes = _slopes(model, data, both)
+    records = []
+    for group in net.groups:
+        if group[0] in slopes:
+            total = np.sum([slopes[name] for name in group], axis=0)
+            entries = zip(_entries(net[group[0]]), total.ravel().tolist(), strict=True)
+            records += [(group[0], *entry, slope) for entry, slope in entries]
     records.sort(key=lambda record: -round(abs(record[-1]), 12))
     return pd.DataFrame(records, columns=["node", "parents", "state", "value", "derivative"])
 
@@ -136,17 +143,17 @@ def _slopes(net: Network, evidence: Data, both: Data) -> dict[str, Floats]:
     tables = {n: cpd.probs for n in model if isinstance(cpd := model[n], Table)}
     tables = {name: np.where(probs > 0, probs, NEARLY_ZERO) for name, probs in tables.items()}
     model = model.with_parameters({n: model[n].replace(probs=frozen(tables[n])) for n in tables})
-    (log_both, above), (log_evidence, below) = (
-        expected_statistics(model, data) for data in (both, evidence)
-    )
+    (log_both,), above = expected_statistics(model, both)
+    (log_evidence,), below = expected_statistics(model, evidence)
     slopes = {}
     for name, theta in tables.items():
-        rest, slope = 1 - np.eye(theta.shape[-1]), np.zeros(theta.shape)
+        rest = 1 - np.eye(theta.shape[-1])  # sums the other entries of a row
+        slope = np.zeros(theta.shape)
         for sign, statistics in (1, above), (-1, below):
             if name in statistics and len(rest) > 1:
                 counts = statistics[name].values  # type: ignore[attr-defined]
                 slope += sign * (counts / theta - (counts @ rest) / (theta @ rest))
-        slopes[name] = np.exp(log_both[0] - log_evidence[0]) * slope
+        slopes[name] = np.exp(log_both - log_evidence) * slope
     for name, (noisy_or, links) in chains.items():
         slopes[name] = noisy_or.own_rows([slopes[link] for link in links])[:, 1]
     return slopes

@@ -1,22 +1,23 @@
 """Queries on every row of a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bnbook.dynamic import By, is_dynamic
-from bnbook.frames import read_rows, write_rows
+from bnbook.frames.reading import read_rows
+from bnbook.frames.writing import write_rows
 from bnbook.inference.chain_queries import log_prob_of_steps
-from bnbook.inference.exact import conditional, expectations, log_joint
+from bnbook.inference.exact import conditional, expectations
 from bnbook.inference.imputation import impute
 from bnbook.inference.layout import check_ready
 from bnbook.inference.queries import discrete_targets, targets_of, unobserved
 from bnbook.labels import state_index
 from bnbook.network import Network
-from bnbook.types import Floats, Seed
-from bnbook.variables import Data, missing_cells
+from bnbook.types import Seed
+from bnbook.variables import missing_cells
 
 
 def log_prob(
@@ -45,10 +46,7 @@ def log_prob(
     if is_dynamic(net, by, draws=draws):
         return log_prob_of_steps(net, rows, by)
     check_ready(net)
-    data = read_rows(net, rows)
-    if draws is None:
-        return pd.Series(log_joint(net, data)[:, 0], rows.index, name="log_prob")
-    imputed = impute(net, data, (), draws, seed)
+    imputed = impute(net, read_rows(net, rows), (), draws, seed)
     return imputed.reported(pd.Series(imputed.log_evidence, rows.index, name="log_prob"))
 
 
@@ -85,11 +83,10 @@ def predict_proba(
     1     0.010  0.990
     """
     names = discrete_targets(net, target)
-    data, states = read_rows(net, rows, ignore=names), state_index([*map(net.variable, names)])
-    found, report = _averaged(
-        lambda each: {"probs": conditional(net, each, names)}, net, data, names, draws, seed
-    )
-    return report(pd.DataFrame(found["probs"], rows.index, states))
+    imputed = impute(net, read_rows(net, rows, ignore=names), names, draws, seed)
+    probs = imputed.average(conditional(net, imputed.weighted, names))
+    states = state_index([net.variable(name) for name in names])
+    return imputed.reported(pd.DataFrame(probs, rows.index, states))
 
 
 def predict_mean(
@@ -124,10 +121,9 @@ def predict_mean(
     if net[name].states is not None:
         raise ValueError(f"{name!r} has states, and no mean. Use bn.predict_proba.")
     data = read_rows(net, rows, ignore=[name])
-    means, report = _averaged(
-        lambda each: expectations(net, each, [name]), net, data, [name], draws, seed
-    )
-    return report(write_rows(net, replace(data, values=means)))
+    imputed = impute(net, data, [name], draws, seed)
+    means = imputed.average(expectations(net, imputed.weighted, [name])[name])
+    return imputed.reported(write_rows(net, replace(data, values={name: means})))
 
 
 def fill_blanks(
@@ -156,28 +152,9 @@ def fill_blanks(
     data = read_rows(net, rows)
     values = {name: data.of(net.variable(name)).copy() for name in net}
     names = unobserved(net, data)
-    means, report = _averaged(
-        lambda each: expectations(net, each, names), net, data, names, draws, seed
-    )
-    for name, own in means.items():
-        guesses = own.argmax(axis=1) if net[name].states else own
+    imputed = impute(net, data, names, draws, seed)
+    for name, own in expectations(net, imputed.weighted, names).items():
+        means = imputed.average(own)
+        guesses = means.argmax(axis=1) if net[name].states else means
         np.copyto(values[name], guesses, where=missing_cells(values[name]))
-    return report(write_rows(net, replace(data, values=values)))
-
-
-def _averaged(
-    answer: Callable[[Data], dict[str, Floats]],
-    net: Network,
-    data: Data,
-    wanted: Sequence[str],
-    draws: int | None,
-    seed: Seed,
-) -> tuple[dict[str, Floats], Callable[[pd.DataFrame], pd.DataFrame]]:
-    """Answer each row, as a weighted mean over any draws. Also return what reports on those."""
-    if draws is None:
-        return answer(data), lambda table: table
-    imputed = impute(net, data, wanted, draws, seed)
-    copies, owners = imputed.weighted(net)
-    weights, starts = copies.row_weights[:, None], owners.searchsorted(np.arange(data.n))
-    means = {name: np.add.reduceat(weights * own, starts) for name, own in answer(copies).items()}
-    return means, imputed.reported
+    return imputed.reported(write_rows(net, replace(data, values=values)))

@@ -8,7 +8,7 @@ from bnbook import graph
 from bnbook.cpds import Input, LinearGaussian
 from bnbook.dynamic import By, is_dynamic
 from bnbook.errors import MAX_CELLS, listing
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.answers import labelled
 from bnbook.inference.batches import BATCH_CELLS, Batch
 from bnbook.inference.chain_queries import most_probable_path
@@ -65,11 +65,10 @@ def query(
     no     0.354
     Name: probability, dtype: float64
     """
-    names, (net, data) = targets_of(net, targets), posed(net, evidence, do)
-    if draws is None:
-        return _joint(net, data, names)
+    names = targets_of(net, targets)
+    net, data = posed(net, evidence, do)
     imputed = impute(net, data, names, draws, seed)
-    return imputed.reported(_joint(net, imputed.weighted(net)[0], names))
+    return imputed.reported(_joint(net, imputed.weighted, names))
 
 
 def _joint(net: Network, data: Data, names: Sequence[str]) -> Any:
@@ -117,30 +116,31 @@ def marginals(
     """
     model, data = posed(net, evidence, do)
     names = unobserved(model, data)
-    if draws is None:
-        return posteriors(model, data, names)
     imputed = impute(model, data, names, draws, seed)
-    answers = posteriors(model, imputed.weighted(model)[0], names)
-    return {name: imputed.reported(answer) for name, answer in answers.items()}
+    answers = posteriors(model, imputed.weighted, names)
+    return {name: imputed.reported(own) for name, own in answers.items()}
 
 
 def posteriors(net: Network, data: Data, names: Sequence[str]) -> dict[str, Any]:
     """Return each named node's distribution, given a single row or weighted copies of one."""
-    parents, answers = layout_of(net).parents, dict[str, Any].fromkeys(names)
+    parents = layout_of(net).parents
     inner = {parent for name in graph.with_ancestors(parents, names) for parent in parents[name]}
 
     def passes(leaves: list[str]) -> list[Batch]:
         """Cover some leaves' ancestors by one junction tree, or by several if that is cheaper."""
         above = graph.with_ancestors(parents, [*data.values, *leaves])
-        whole = Batch(net, data, wanted=list(filter(above.__contains__, answers)))
+        whole = Batch(net, data, wanted=[name for name in names if name in above])
+        # Each of several trees would have to cover the evidence's ancestors again.
         if _cost([whole]) > 4 * BATCH_CELLS and _cost([whole]) > 2 * _cost([Batch(net, data)]):
-            if half := len(leaves) // 2:
+            half = len(leaves) // 2
+            if half:
                 return min([whole], passes(leaves[:half]) + passes(leaves[half:]), key=_cost)
             whole.check_size()
         return [whole]
 
-    pending = passes([name for name in answers if name not in inner])
-    while pending:
+    answers = dict.fromkeys(names)
+    pending = passes([name for name in names if name not in inner])
+    while pending:  # a batch's tables are freed as soon as it has answered
         batch = pending.pop()
         if not batch.wanted:
             batch.possible()
@@ -192,7 +192,8 @@ def most_probable(
     model, data = posed(net, evidence, do)
     free = [name for name in unobserved(model, data) if net[name].states]
     names = free if targets is None else discrete_targets(net, targets)
-    codes = {**data.values, **best_states(model, data, [*filter(set(names).__contains__, free)])}
+    asked = set(names)
+    codes = {**data.values, **best_states(model, data, [name for name in free if name in asked])}
     return {name: [*net.variable(name).codes][codes[name][0]] for name in names}
 
 

@@ -65,6 +65,11 @@ def can_be_missing(parent: CPD, child: CPD) -> bool:
     return bool(parent.states) and not isinstance(parent, Input)
 
 
+def inexact_edges(net: Network) -> list[tuple[str, str]]:
+    """List the (parent, child) pairs in which it cannot."""
+    return [(p, child) for p, child in net.edges if not can_be_missing(net[p], net[child])]
+
+
 def relevant_rows(net: Network, data: Data, asked: Collection[str] = ()) -> dict[str, Flags]:
     """Mark, for each node, the rows that show or ask about some of it or of a descendant."""
     asked = set(asked)

@@ -76,7 +76,7 @@ def sampled_steps(steps: Steps, imputed: Imputation) -> Steps:
 
     def e_step(net: Network) -> tuple[Floats, Statistics]:
         weighed = imputed.under(net)
-        return weighed.log_evidence, expected_statistics(net, weighed.weighted(net)[0])[1]
+        return weighed.log_evidence, expected_statistics(net, weighed.weighted)[1]
 
     return steps._replace(e_step=e_step)
 

@@ -145,6 +145,25 @@ def test_a_long_chain_agrees_with_the_kalman_filter(weight):
     assert bn.log_prob(net, pd.DataFrame([evidence])).item() == pytest.approx(log_likelihood)
 
 
+def test_a_round_of_em_pools_the_steps_of_a_chain_that_share_a_cpd():
+    steps, net = 6, state_space(6, 0.9)
+    states = [f"z{t}" for t in range(steps + 1)]
+    net = bn.Network({name: net[name] for name in net}, shared=[states[1:]])
+    rows = with_blanks(bn.sample(net, 8, seed=0), 0.3).drop(columns=states[:-1])
+    # The expected moments of [1, z_t, z_t+1], from conditioning the whole joint.
+    moments = np.zeros((3, 3))
+    for _, row in rows.iterrows():
+        ((_, _, mean, cov),) = conditioned(net, row)
+        for pair in map(list, itertools.pairwise(states)):
+            point = np.r_[1, mean[pair]]
+            moments += np.outer(point, point) + np.pad(cov.loc[pair, pair], (1, 0))
+    line = np.linalg.solve(moments[:2, :2], moments[:2, 2])
+    variance = (moments[2, 2] - line @ moments[:2, 2]) / moments[0, 0]
+    fitted = bn.fit(net, rows, max_iter=1, tol=0)["z3"]
+    found = [fitted.intercept, fitted.weights[0], fitted.variance]
+    np.testing.assert_allclose(found, [*line, variance])
+
+
 def test_an_observed_count_is_certain():
     net = bn.Network({"n": bn.Poisson(rate=3)})
     answer = bn.query(net, "n", {"n": 5})

@@ -1,24 +1,27 @@
 """Gibbs sampling, and the checks on whether its chains can be trusted."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 
 from bnbook.chunks import progress
 from bnbook.errors import check_count
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.ancestral import draw_rest
 from bnbook.inference.approximate.factor_graph import UNDECIDED, FactorGraph, log_product
 from bnbook.inference.approximate.propagation import propagate
-from bnbook.inference.approximate.proposals import read_whole, repeated
+from bnbook.inference.approximate.proposals import repeated
 from bnbook.inference.approximate.results import ENOUGH_SAMPLES, Samples, verdict
-from bnbook.inference.factors import Factor
+from bnbook.inference.factors import Factor, entries, multiply
+from bnbook.inference.ordering import WIDEST
 from bnbook.network import Network
 from bnbook.types import Floats, Ints, Seed, frozen
 from bnbook.variables import Data
 
 LARGEST_R_HAT = 1.05
 MISSED_VISITS = 100
+SMALL_TABLE = 2**12
 
 
 def gibbs_sampling(
@@ -63,9 +66,10 @@ def gibbs_sampling(
     """
     check_count("n", n, least=1)
     check_count("chains", chains, least=2)
-    graph, half = FactorGraph(*read_whole(net, evidence)), -(-n // (2 * chains))
-    given, rng = repeated(graph.net, graph.data, 2 * half * chains), np.random.default_rng(seed)
-    kept = _run_chains(graph, chains, 2 * half, jumps, rng)
+    graph = FactorGraph(net, evidence)
+    half = -(-n // (2 * chains))
+    given = repeated(graph.net, graph.data, 2 * half * chains)
+    kept = _run_chains(graph, chains, 2 * half, jumps, np.random.default_rng(seed))
 
     r_hat, size, missed = 1.0, float(given.n), ""
     for name, belief in propagate(graph, 0.0, 20, 1e-3)[0].items():
@@ -73,57 +77,75 @@ def gibbs_sampling(
         shares = np.array([(halves == code).mean(axis=1) for code in range(len(belief))]).T
         r_hats, sizes = _compare(shares)
         r_hat, size = r_hats.max(initial=r_hat), sizes.min(initial=size)
-        if (unvisited := belief * given.n * ~shares.any(axis=0)).max() > MISSED_VISITS:
-            missed = f", and no chain reached {name} = {unvisited.idxmax()}"
+        unvisited = belief.to_numpy() * ~shares.any(axis=0)
+        if unvisited.max() * given.n > MISSED_VISITS:
+            missed = f", and no chain reached {name} = {belief.index[int(unvisited.argmax())]}"
     converged = verdict(
         r_hat < LARGEST_R_HAT and size >= ENOUGH_SAMPLES and not missed,
         f"The chains have not mixed: R-hat is {r_hat:.3g}, the effective sample size is "
         f"{size:.0f}{missed}. " + ("Raise n, or use bn.query." if jumps else "Allow jumps."),
     )
-    rows = Data(given.n, {**given.values, **{name: own.ravel() for name, own in kept.items()}})
+    rows = Data(given.n, {**given.values, **kept})
     weights = frozen(rows.row_weights / rows.n)
     return Samples(net, rows, graph.data, weights, float(size), converged, r_hat=float(r_hat))
 
 
 def gibbs_sweep(
-    states: dict[str, Ints],
-    sizes: Mapping[str, int],
-    touching: Mapping[str, Sequence[Factor]],
-    rng: np.random.Generator,
+    x: Mapping[str, Ints], near: Mapping[str, Sequence[Factor]], rng: np.random.Generator
 ) -> None:
-    """Redraw each node in turn from its distribution given the others, in all chains at once.
+    """Redraw each hidden node in turn from its full conditional, in place.
 
-    That distribution is proportional to the product of the factors that touch the node: its own
-    CPD and its children's. They involve only its Markov blanket.
+    x[node] is the node's current state in each chain. near[node] has the CPDs that mention it,
+    its own and its children's, as tables of logarithms with the evidence put in.
     """
-    for name, size in sizes.items():
-        chains = len(states[name])
-        states[name] = np.arange(size)[:, None]  # try every state, in every chain
-        scores = log_product(touching[name], states)
-        # Adding Gumbel noise and taking the largest draws a state in proportion to exp(score).
-        states[name] = (scores + rng.gumbel(size=(size, chains))).argmax(axis=0)
+    for node, cpds in near.items():
+        # Read each CPD at every state of this node, with the other nodes as they are in x.
+        # Each reading has a row for each state, and a column for each chain.
+        readings = [entries(cpd, x) for cpd in cpds]
+
+        # The full conditional is proportional to their product, which in logarithms is a sum.
+        log_scores = reduce(np.add, readings)
+
+        # Draw from it by the Gumbel-max trick: add noise, and take the largest total.
+        n_states, n_chains = len(log_scores), len(x[node])
+        noise = rng.gumbel(size=(n_states, n_chains))
+        x[node][:] = (log_scores + noise).argmax(axis=0)
+
+
+def _near(graph: FactorGraph, node: str) -> list[Factor]:
+    """Put a node first in the factors that mention it. If their product is small, form it once."""
+    factors = graph.touching[node]
+    scopes = [(node, *(name for name in factor.scope if name != node)) for factor in factors]
+    blanket = tuple(dict.fromkeys(name for scope in scopes for name in scope))
+    if len(blanket) <= WIDEST and graph.cells(blanket) <= SMALL_TABLE:
+        return [multiply(factors, blanket)]
+    return [multiply([factor], scope) for factor, scope in zip(factors, scopes, strict=True)]
 
 
 def _run_chains(
     graph: FactorGraph, chains: int, length: int, jumps: bool, rng: np.random.Generator
 ) -> dict[str, Ints]:
-    """Return each unobserved node's states after the burn-in, as (chains, length)."""
-    net, burn_in = graph.net, length // 4
-    if (states := graph.possible_states(chains, rng)) is None:
+    """Return each unobserved node's states after the burn-in, chain after chain."""
+    starts = graph.possible_states(chains, rng)
+    if starts is None:
         raise ValueError(UNDECIDED)
-    kept = {name: np.empty((chains, length), net.variable(name).code_type) for name in states}
-    likelihood = [graph.factors[name] for name in graph.data.values]
-    proposals = draw_rest(net, repeated(net, graph.data, chains * (burn_in + length)), rng).values
-    for sweep in progress(range(burn_in + length), "Gibbs sampling"):
+    states = np.array(list(starts.values()), int).reshape(-1, chains)
+    x = dict(zip(starts, states, strict=True))  # views of its rows
+    near = {node: _near(graph, node) for node in x}
+
+    sweeps = length + length // 4
+    proposals = draw_rest(graph.net, repeated(graph.net, graph.data, sweeps * chains), rng)
+    likelihood = [factor for name, factor in graph.factors.items() if name not in x]
+    log_weights = log_product(likelihood, proposals).reshape(sweeps, chains)
+    # Once a sweep's proposals have been used, its results take their place.
+    history = np.array([proposals.values[node] for node in x]).reshape(-1, sweeps, chains)
+    for sweep in progress(range(sweeps), "Gibbs sampling"):
         if jumps:
-            fresh = {name: proposals[name].reshape(-1, chains)[sweep] for name in states}
-            gain = log_product(likelihood, fresh) - log_product(likelihood, states)
-            accepted = np.log(rng.random(chains)) < gain
-            states = {name: np.where(accepted, fresh[name], states[name]) for name in states}
-        gibbs_sweep(states, graph.sizes, graph.touching, rng)
-        for name, codes in states.items():
-            kept[name][:, max(sweep - burn_in, 0)] = codes
-    return kept
+            gain = log_weights[sweep] - log_product(likelihood, Data(chains, x))
+            states[:] = np.where(np.log(rng.random(chains)) < gain, history[:, sweep], states)
+        gibbs_sweep(x, near, rng)
+        history[:, sweep] = states
+    return {node: own[-length:].T.ravel() for node, own in zip(x, history, strict=True)}
 
 
 def _compare(shares: Floats) -> tuple[Floats, Floats]:

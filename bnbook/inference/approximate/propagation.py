@@ -1,22 +1,22 @@
 """Loopy belief propagation: sum-product on the factor graph, as if it were a tree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from bnbook.arrays import LOWEST, log_normalised
+from bnbook.arrays import log_normalised, log_sum
 from bnbook.chunks import progress
 from bnbook.errors import check_count, check_range
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.answers import labelled
 from bnbook.inference.approximate.factor_graph import UNDECIDED, FactorGraph, log_product
-from bnbook.inference.approximate.proposals import read_whole
 from bnbook.inference.approximate.results import Beliefs, verdict
 from bnbook.inference.batches import check_possible
-from bnbook.inference.factors import Factor, multiply
+from bnbook.inference.factors import Factor, divide, multiply
 from bnbook.network import Network
 from bnbook.types import Floats
+from bnbook.variables import Data
 
 
 def loopy_belief_propagation(
@@ -55,7 +55,7 @@ def loopy_belief_propagation(
     check_range("tol", tol)
     if not 0 <= damping < 1:
         raise ValueError(f"damping must be at least 0 and less than 1, not {damping!r}.")
-    graph = FactorGraph(*read_whole(net, evidence))
+    graph = FactorGraph(net, evidence)
     # Messages can miss a contradiction that runs round a loop, so look for one possible state.
     found = graph.possible_states(1, np.random.default_rng(0))
     marginals, trace = propagate(graph, damping, max_iter, tol)
@@ -63,55 +63,74 @@ def loopy_belief_propagation(
         found = {name: np.array([belief.argmax()]) for name, belief in marginals.items()}
     complaint = f"The messages have not converged in {max_iter} sweeps. Raise damping or max_iter."
     converged = verdict(trace[-1] <= tol, complaint)
-    possible = log_product(graph.factors.values(), found)[0] > -np.inf
+    possible = log_product(graph.factors.values(), Data(1, found))[0] > -np.inf
     marginals = {name: belief for name, belief in marginals.items() if name in net}
     return Beliefs(marginals, trace, converged and verdict(possible, UNDECIDED))
 
 
 def propagation_sweep(
-    factors: Sequence[Factor],
-    messages: Sequence[dict[str, Floats]],
-    beliefs: dict[str, Floats],
+    factors: Mapping[str, Factor],
+    m: dict[tuple[str, str], Floats],
+    belief: dict[str, Floats],
     damping: float,
     floor: float,
-) -> float:
-    """Renew each factor's messages to its nodes, and return the largest change. All are logarithms.
+) -> None:
+    """Recompute the message m[a, i] from each factor a to each of its nodes i, in place.
 
-    A node's belief is the product of the messages that it receives. So dividing it by one factor's
-    message leaves the product of all the others, which is what the node tells that factor.
+    belief[i] is the product of the messages that node i receives. Every table holds logarithms,
+    so + multiplies and `divide` subtracts. `damping` is the share of the old message that is kept.
     """
-    change = 0.0
-    for factor, sent in zip(factors, messages, strict=True):
-        received = [Factor((n,), beliefs[n] - np.maximum(sent[n], LOWEST)) for n in factor.scope]
-        product = multiply([factor, *received], factor.scope).table
-        for axis, ((name,), incoming) in enumerate(received):
-            others = (*range(axis), *range(axis + 1, len(received)))
-            message = np.logaddexp.reduce(product, others) - np.maximum(incoming, LOWEST)
-            message -= message.max(initial=LOWEST)
-            np.maximum(message, floor, out=message, where=message > -np.inf)
-            moved = message != sent[name]
-            change = np.abs(message[moved] - sent[name][moved]).max(initial=change)
-            sent[name] = damping * sent[name] + (1 - damping) * message if damping else message
-            beliefs[name] = incoming + sent[name]
-    return float(change)
+    for a, psi in factors.items():
+        # What each node j has heard from its other factors: its belief without a's message.
+        heard = {j: Factor((j,), divide(belief[j], m[a, j])) for j in psi.scope}
+
+        for i in psi.scope:
+            # Multiply ψ by what its other nodes have heard, and sum over all but x_i.
+            others = [heard[j] for j in psi.scope if j != i]
+            product = multiply([psi, *others], psi.scope)
+            new = sum_all_but(product, i)
+
+            # Scale it to add up to 1. A loop could shrink a positive entry for ever,
+            # so none may fall below a tiny floor.
+            new = divide(new, log_sum(new))
+            new = np.where(new == -np.inf, new, np.maximum(new, floor))
+
+            if damping:  # go only part of the way from the old message to the new
+                new = damping * m[a, i] + (1 - damping) * new
+
+            m[a, i] = new
+            belief[i] = heard[i].table + new  # the other factors' messages, times this one
+
+
+def sum_all_but(factor: Factor, kept: str) -> Floats:
+    """Sum out every variable but one, in logarithms."""
+    axes = [axis for axis, name in enumerate(factor.scope) if name != kept]
+    return np.asarray(np.logaddexp.reduce(factor.table, tuple(axes)))
 
 
 def propagate(
     graph: FactorGraph, damping: float, max_iter: int, tol: float
 ) -> tuple[dict[str, pd.Series], tuple[float, ...]]:
-    """Return each node's belief, and the largest change in each sweep."""
-    factors = list(graph.factors.values())
-    beliefs = {name: np.zeros((size, 1)) for name, size in graph.sizes.items()}
-    messages = [{name: beliefs[name] for name in factor.scope} for factor in factors]
-    # A loop can drive a log-message down for ever. No exact one is as low as this.
-    floor = -sum(np.abs(table[table > -np.inf]).sum() + table.size for _, table in factors)
-    # Children first and then back, so that evidence crosses a chain in one sweep.
-    schedule = factors[::-1] + factors, messages[::-1] + messages
+    """Return each node's belief, and the largest undamped change in each sweep."""
+    factors = graph.factors
+    belief = {name: np.zeros((size, 1)) for name, size in graph.sizes.items()}
+    m = {(a, i): belief[i] for a, psi in factors.items() for i in psi.scope}
+    # No exact log-message is as low as this.
+    floor = -sum(np.abs(logs[logs > -np.inf]).sum() + logs.size for _, logs in factors.values())
+
+    def change(order: Mapping[str, Factor]) -> float:
+        before = np.concatenate([[], *m.values()], axis=None)
+        propagation_sweep(order, m, belief, damping, floor)
+        after = np.concatenate([[], *m.values()], axis=None)
+        moved = after != before
+        return float(np.abs(after[moved] - before[moved]).max(initial=0)) / (1 - damping)
+
     trace = []
     for _ in progress(range(max_iter), "Belief propagation"):
-        trace.append(propagation_sweep(*schedule, beliefs, damping, floor))
+        # Children first and then back, so that evidence crosses a chain at once.
+        trace.append(max(change(dict(reversed(factors.items()))), change(factors)))
         if trace[-1] <= tol:
             break
-    check_possible(graph.net, graph.data, np.array([min(map(np.max, beliefs.values()), default=0)]))
-    probs = {name: np.exp(log_normalised(logs[:, 0], 0)) for name, logs in beliefs.items()}
+    check_possible(graph.net, graph.data, np.array([min(map(np.max, belief.values()), default=0)]))
+    probs = {name: np.exp(log_normalised(logs[:, 0], 0)) for name, logs in belief.items()}
     return {name: labelled(graph.net, probs[name], [name]) for name in probs}, tuple(trace)

@@ -7,7 +7,7 @@ import numpy as np
 from bnbook.arrays import log
 from bnbook.cpds import DiscreteCPD, Input, LinearGaussian
 from bnbook.errors import check_count, check_size, listing
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.ancestral import row_size
 from bnbook.inference.findings import posed
 from bnbook.network import Network
@@ -46,7 +46,9 @@ def draw_widely(
     With a probability of its row's `share`, each node comes from a wide distribution
     in place of its CPD: a flat one over its possible states, or a normal one with more spread.
     """
-    rows, log_ratio = replace(given, values=(values := dict(given.values))), np.zeros(given.n)
+    values = dict(given.values)
+    rows = replace(given, values=values)
+    log_ratio = np.zeros(given.n)
     for name in (name for name in net if name not in given.values):
         cpd, wide = net[name], rng.random(rows.n) < share
         values[name] = cpd.sample(rows, rng)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.errors import check_size
-from bnbook.frames import write_rows
+from bnbook.frames.writing import write_rows
 from bnbook.inference.answers import Mixture, labelled
 from bnbook.inference.queries import discrete_targets, targets_of
 from bnbook.network import Network

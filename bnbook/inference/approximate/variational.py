@@ -7,10 +7,9 @@ import numpy as np
 from bnbook.arrays import LOWEST, log, log_normalised
 from bnbook.chunks import progress
 from bnbook.errors import check_count, check_range
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.answers import labelled
 from bnbook.inference.approximate.factor_graph import UNDECIDED, FactorGraph
-from bnbook.inference.approximate.proposals import read_whole
 from bnbook.inference.approximate.results import Beliefs, verdict
 from bnbook.inference.factors import Factor, multiply, onto
 from bnbook.network import Network
@@ -55,8 +54,9 @@ def mean_field(
     check_count("max_iter", max_iter, least=1)
     check_range("tol", tol)
     check_count("restarts", restarts, least=1)
-    graph = FactorGraph(*read_whole(net, evidence))
-    if (starts := graph.possible_states(restarts, np.random.default_rng(seed))) is None:
+    graph = FactorGraph(net, evidence)
+    starts = graph.possible_states(restarts, np.random.default_rng(seed))
+    if starts is None:
         raise ValueError(UNDECIDED)
     # The runs go side by side: each node's q is (states, restarts).
     q = {name: np.eye(size)[:, starts[name]] for name, size in graph.sizes.items()}
@@ -65,8 +65,9 @@ def mean_field(
         change = np.zeros(restarts)
         for name, factors in graph.touching.items():
             scores = sum(_expected_log(factor, q, (name,)) for factor in factors)
-            before, q[name] = q[name], np.exp(log_normalised(np.zeros(restarts) + scores, axis=0))
-            change = np.maximum(change, np.abs(q[name] - before).max(axis=0))
+            new = np.exp(log_normalised(np.zeros(restarts) + scores, axis=0))
+            change = np.maximum(change, np.abs(new - q[name]).max(axis=0))
+            q[name] = new
         terms = [_expected_log(factor, q, ()) for factor in graph.factors.values()]
         entropies = [-(each * log(each).clip(LOWEST)).sum(axis=0) for each in q.values()]
         trace.append(sum(terms + entropies, np.zeros(restarts)))

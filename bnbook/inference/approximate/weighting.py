@@ -9,7 +9,7 @@ from bnbook import graph
 from bnbook.arrays import log_sum
 from bnbook.cpds import Input, Poisson
 from bnbook.errors import listing
-from bnbook.frames import Evidence
+from bnbook.frames.evidence import Evidence
 from bnbook.inference.ancestral import draw_rest
 from bnbook.inference.approximate.proposals import draw_widely, read_whole, repeated
 from bnbook.inference.approximate.results import ENOUGH_SAMPLES, Samples, verdict
@@ -48,7 +48,8 @@ def rejection_sampling(
     >>> round(len(kept.rows) / 100_000, 2), kept.query("lung").round(2).to_dict()
     (0.5, {'yes': 0.1, 'no': 0.9})
     """
-    asked, (net, data) = net, read_whole(net, evidence)
+    asked = net
+    net, data = read_whole(net, evidence)
     inputs = {name: v for name, v in data.values.items() if isinstance(net[name], Input)}
     tested = [name for name in data.values if name not in inputs]
     if measured := [k for k in tested if not (net[k].states or isinstance(net[k], Poisson))]:
@@ -95,7 +96,9 @@ def likelihood_weighting(
     >>> samples.query("lung").round(1).to_dict(), round(samples.log_evidence, 1)
     ({'yes': 0.5, 'no': 0.5}, -2.2)
     """
-    asked, (net, data), rng = net, read_whole(net, evidence), np.random.default_rng(seed)
+    asked = net
+    net, data = read_whole(net, evidence)
+    rng = np.random.default_rng(seed)
     rows = draw_rest(net, repeated(net, data, n), rng)
     log_weights = _log_likelihood(net, data, rows)
     if log_weights.max() == -np.inf:
@@ -119,7 +122,8 @@ def _log_likelihood(net: Network, evidence: Data, rows: Data) -> Floats:
 
 def _importance(log_weights: Floats) -> tuple[float, Floats, float]:
     """Return the log of the mean weight, the normalised weights, and the effective sample size."""
-    weights = np.exp(log_weights - (log_total := log_sum(log_weights)))
+    log_total = log_sum(log_weights)
+    weights = np.exp(log_weights - log_total)
     return float(log_total - np.log(len(weights))), weights, float(1 / (weights @ weights))
 
 
