@@ -128,9 +128,10 @@ class LineDistribution:
 
     def log_predictive(self, y: Floats, Phi: Floats, cell: int) -> Floats:
         """Score new rows of one cell. Our doubt about the line widens the noise."""
-        widening: Floats = np.sqrt(1 + self._leverage(Phi, cell))
+        widening = np.sqrt(1 + self._leverage(Phi, cell))
         residuals = (y - Phi @ self.mu[cell]) / widening[:, None]
-        return self.noise.log_predictive(residuals, cell) - self.form.d * np.log(widening)
+        log_stretch: Floats = self.form.d * np.log(widening)
+        return self.noise.log_predictive(residuals, cell) - log_stretch
 
     def distribution(self) -> Line:
         """Return SciPy's distribution of each weight, intercept and variance on its own."""
