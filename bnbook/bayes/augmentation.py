@@ -11,7 +11,7 @@ from bnbook.cpds import Input
 from bnbook.errors import check_size
 from bnbook.inference.exact import log_joint
 from bnbook.inference.imputation import posterior_draws
-from bnbook.inference.terms import can_be_missing, relevant_rows
+from bnbook.inference.terms import inexact_edges, relevant_rows
 from bnbook.learning.starts import complete_rows
 from bnbook.network import Network
 from bnbook.types import Floats
@@ -50,8 +50,7 @@ class IncompleteRows:
             raise ValueError(f"The input {name!r} is missing from {where}. Give it a CPD.")
 
         missing = {n for n in net if not self.data.complete_in(net.variable(n))} - self.inputs
-        inexact = [(p, child) for p, child in net.edges if not can_be_missing(net[p], net[child])]
-        edges = [(parent, child) for parent, child in inexact if parent in missing]
+        edges = [(parent, child) for parent, child in inexact_edges(net) if parent in missing]
         self.blocking = list(dict(edges))
         below = graph.with_descendants(net.parents, [child for _, child in edges])
         self.below = {name: self.data.of(net.variable(name)) for name in net if name in below}

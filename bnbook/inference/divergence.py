@@ -6,7 +6,6 @@ import numpy as np
 
 from bnbook.cpds import CPD, Input
 from bnbook.errors import check_size, listing
-from bnbook.inference.batches import Batch
 from bnbook.inference.exact import log_joint
 from bnbook.inference.factors import Factor, aligned
 from bnbook.inference.layout import check_ready, layout_of
@@ -47,27 +46,25 @@ def kl_divergence(p: Network, q: Network) -> float:
             f"An exact divergence needs discrete nodes with CPDs, unlike {listing(sorted(odd))}. "
             "Average bn.log_prob(p, rows) - bn.log_prob(q, rows) over rows = bn.sample(p, n)."
         )
-    batch = Batch(p, Data(1), wanted=p.nodes)
-
-    def expected(logs: Factor, name: str) -> float:
-        """Average a function of some nodes under p. One pass has found p's own families."""
-        if {*logs.scope} <= {name, *batch.net[name].parents} and np.isfinite(logs.table).all():
-            return float(np.vdot(batch.posterior(logs.scope), logs.table))
-        # In logarithms, a state that is possible never rounds to one that is not.
-        joint = log_joint(p, Data(1), logs.scope)[0]
-        values = np.where(joint > -np.inf, logs.table.ravel(), 0)
-        return float(np.exp(joint) @ values) if np.isfinite(values).all() else np.inf
-
     total = 0.0
     for name in p:
-        (scope, ours), theirs = _log_table(p[name], p), _log_table(q[name], p)
-        possible, ours = ours > -np.inf, np.where(ours > -np.inf, ours, 0)
-        if {*theirs.scope} <= {*scope}:  # subtracting first keeps the digits of a small divergence
-            ours -= np.where(possible, aligned(theirs, scope), 0)
+        ours, theirs = _log_table(p[name], p), _log_table(q[name], p)
+        possible = ours.table > -np.inf
+        logs = np.where(possible, ours.table, 0)
+        if {*theirs.scope} <= {*ours.scope}:  # subtracting first keeps a small divergence's digits
+            logs -= np.where(possible, aligned(theirs, ours.scope), 0)
         else:
-            total += expected(Factor(theirs.scope, -theirs.table), name)
-        total += expected(Factor(scope, ours), name)
+            total += _expected(p, Factor(theirs.scope, -theirs.table))
+        total += _expected(p, Factor(ours.scope, logs))
     return max(total, 0.0)
+
+
+def _expected(p: Network, function: Factor) -> float:
+    """Average a function of some nodes under p."""
+    # In logarithms, a state that is possible never rounds to one that is not.
+    joint = log_joint(p, Data(1), function.scope)[0]
+    values = np.where(joint > -np.inf, function.table.ravel(), 0)
+    return float(np.exp(joint) @ values) if np.isfinite(values).all() else np.inf
 
 
 def _log_table(cpd: CPD, p: Network) -> Factor:
