@@ -70,9 +70,8 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
 
     def mean(self, data: Data) -> Floats:
         """Return the height of the most probable line, shape (rows, 1)."""
-        return np.asarray(data.numbers(self.family.parents) @ self.weights + self.intercept)[
-            :, None
-        ]
+        heights: Floats = data.numbers(self.family.parents) @ self.weights + self.intercept
+        return heights[:, None]
 
     def moments(self, data: Data) -> tuple[Floats, Floats]:
         """Add the variance of the line's height to that of the noise."""
@@ -108,8 +107,12 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
         rss, n = np.square(y - U @ along).sum(), float(statistics.weight)
         alpha, lam, scores, converged = maximise_evidence(lengths**2, along**2, rss, n, self)
         if self.tol and not converged:
+            from sklearn.exceptions import ConvergenceWarning  # slow to import
+
             message = f"The fit of {self.family.describe()} has not converged after {self.max_iter}"
-            warnings.warn(f"{message} rounds. Raise max_iter or tol.", stacklevel=2)
+            warnings.warn(
+                f"{message} rounds. Raise max_iter or tol.", ConvergenceWarning, stacklevel=2
+            )
 
         variances = 1 / (alpha * lengths**2 + lam)
         weights = (alpha * variances * lengths * along) @ axes

@@ -92,6 +92,22 @@ def test_any_discrete_cpd_can_be_a_transition(kind):
     assert right.mean() > 0.8
 
 
+def test_a_hidden_chain_with_several_children_takes_the_unrolled_networks_rounds():
+    step = {
+        "z": T([0, 1], "z[t-1]", [[0.8, 0.2], [0.3, 0.7]]),
+        "heat": G(intercept=0, variance=1),
+        "x": G(["z", "heat"], weights=[[1], [-1]], intercept=[0, 2], variance=1),
+        "count": bn.Poisson("z", rate=[1, 3]),
+    }
+    model = bn.DynamicNetwork({"z": T([0, 1], probs=[0.5, 0.5])}, step)
+    rows = bn.sample(model, 120, seed=0).drop(columns="z")
+    wide = {f"{c}[{t}]": rows[c].to_numpy()[t::4] for c in rows for t in range(4)}
+    fitted = bn.fit(model, rows.assign(run=np.arange(120) // 4), by="run", max_iter=3, tol=0)
+    expected = bn.fit(model.unroll(4), pd.DataFrame(wide), max_iter=3, tol=0)
+    assert_allclose(fitted.trace, expected.trace)
+    assert_allclose(fitted["z"].probs, expected["z[1]"].probs)
+
+
 def test_a_misspelt_column_is_refused():
     step = {"z": T([0, 1], "z[t-1]"), "flow": G("z"), "rain": G("z")}
     with pytest.raises(ValueError, match="'rain' has no column"):

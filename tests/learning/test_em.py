@@ -249,3 +249,21 @@ def test_a_long_run_shows_a_bar_on_a_terminal_only(terminal, monkeypatch):
     monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
     bn.fit(mixture(), FAITHFUL, max_iter=8, tol=0, restarts=1)
     assert ("EM" in screen.getvalue()) == terminal
+
+
+def test_given_means_decide_which_component_is_which():
+    for means in [[2, 55], [4, 80]], [[4, 80], [2, 55]]:
+        net = bn.fit(mixture(intercept=means), FAITHFUL, restarts=1)
+        np.testing.assert_allclose(net["x"].intercept, means, rtol=0.1)
+
+
+def test_extrapolation_reaches_the_textbook_maximum_of_a_latent_class_model():
+    items = bn.datasets.personality().iloc[:400, :5]
+    net = bn.Network({"z": bn.Table(range(2)), **{name: bn.Table(parents="z") for name in items}})
+    start = bn.fit(net, items, bn.K2(), max_iter=1, tol=0, restarts=1)
+    quick = bn.fit(start, items, bn.K2())
+    textbook = bn.fit(start, items, bn.K2(), max_iter=400, tol=0)
+    assert_never_falls(quick)
+    assert quick.trace[-1] == pytest.approx(textbook.trace[-1], abs=1e-4)
+    # A round is at most three steps of EM, and reaches farther than three.
+    assert quick.trace[4] > textbook.trace[12]

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from sklearn import linear_model
 from sklearn.datasets import load_diabetes
+from sklearn.exceptions import ConvergenceWarning
 
 import bnbook as bn
 from bnbook.models import BayesianRidge
@@ -68,7 +69,7 @@ def test_a_saved_network_refits_with_its_settings(tmp_path):
 
 
 def test_stopping_early_is_reported():
-    with pytest.warns(UserWarning, match="not converged after 2 rounds"):
+    with pytest.warns(ConvergenceWarning, match="not converged after 2 rounds"):
         assert BayesianRidge(max_iter=2).fit(X, y).n_iter_ == 2
 
 

@@ -169,6 +169,24 @@ def test_a_mixture_ends_where_its_networks_fit_does(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+def test_k_means_is_its_networks_fit_to_its_own_labels(shape):
+    X, _, _ = problem(model := small("KMeans", tol=0), shape)
+    net = model.fit(X).network_
+    expected = bn.fit(unfitted(net), X.assign(z=model.labels_))
+    assert_allclose(net["x"].intercept, expected["x"].intercept, atol=1e-12)
+    assert_allclose(net["x"].variance, expected["z"].probs @ expected["x"].variance)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", ["NetworkClassifier", "NetworkRegressor"])
+def test_a_learnt_network_is_fitted_as_any_other(name, shape):
+    X, y, _ = problem(model := small(name), shape)
+    net = model.fit(X, y).network_
+    smoothing = {node: bn.BDeu() for node in net if net[node].states}
+    assert_same_parameters(net, bn.fit(unfitted(net), X.assign(y=y), smoothing))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", names_of(is_classifier))
 def test_a_classifier_gives_its_networks_posterior(name, shape):
     X, y, new = problem(model := small(name), shape)
