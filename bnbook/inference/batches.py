@@ -68,6 +68,7 @@ class Batch:
         unknown = kept - self.complete
         self.hidden = {name: size for name, size in layout.sizes.items() if name in unknown}
 
+        # The tables are factors already. Any other CPD needs a term to make one.
         self.tables = {name: layout.tables[name] for name in families if name in layout.tables}
         self.others = [name for name in families if name not in self.tables]
         self.blocks = gaussian_blocks(self.net, self.others, self.complete, {*wanted}, self.jointly)
@@ -129,6 +130,7 @@ class Batch:
         return self._terms[name]
 
     def _new_term(self, name: str) -> SingleCPD | GaussianBlock:
+        """Gather a term's values. Only a block can integrate a gap out: others get stand-ins."""
         net, block = self.net, self.blocks.get(name, [])
         cpds: dict[str, Any] = {node: net[node] for node in block or [name]}
         values = {m.name: self.data.of(m) for cpd in cpds.values() for m in cpd.family.members}
@@ -272,13 +274,13 @@ def batches(
 
 def check_possible(net: Network, data: Data, log_evidence: Floats) -> None:
     """Refuse to condition on a row of probability zero."""
-    if data.n and log_evidence[row := int(log_evidence.argmin())] == -np.inf:
-        shown = [
-            f"{name} = {states[values[row]]!r}"
-            for name, values in data.values.items()
-            if (states := net[name].states) and values[row] >= 0
-        ]
-        quoted = f": {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}" if shown else ""
-        raise ImpossibleEvidence(
-            f"The network gives probability zero to {data.describe(row)}{quoted}."
-        )
+    if log_evidence.min(initial=0) != -np.inf:
+        return
+    row = int(log_evidence.argmin())
+    shown = [
+        f"{name} = {states[values[row]]!r}"
+        for name, values in data.values.items()
+        if (states := net[name].states) and values[row] >= 0
+    ]
+    quoted = f": {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}" if shown else ""
+    raise ImpossibleEvidence(f"The network gives probability zero to {data.describe(row)}{quoted}.")

@@ -60,7 +60,8 @@ def branch_and_bound(net: Network, data: Data, targets: Sequence[str]) -> dict[s
                 raise ValueError(f"{fault} partial states. Ask about fewer nodes at once.")
             parts = [each.eliminated(remove)[0] for each in batches(net, branches, wanted=targets)]
             bounds = np.concatenate([np.empty(0), *parts], axis=None)
-            branches = branches.take(kept := keep(bounds))
+            kept = keep(bounds)
+            branches = branches.take(kept)
         return branches, bounds[kept]
 
     found, scores = search(lambda bounds: np.argsort(-bounds)[:FIRST_BEAM])

@@ -103,7 +103,8 @@ def junction_tree(net: Network) -> JunctionTree:
             continue
         home[name] = len(cliques)
         cliques.append({name, *scope})
-        edges += [] if receiver is None else [(receiver, home[name])]
+        if receiver is not None:
+            edges.append((receiver, home[name]))
     return JunctionTree(tuple(_in_order(batch.net, clique) for clique in cliques), tuple(edges))
 
 
