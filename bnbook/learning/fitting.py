@@ -68,7 +68,7 @@ def fit(
     max_iter, tol
         EM stops after max_iter rounds, or when a round gains less than tol for each row and
         changes no row's log-likelihood by more than its square root. With tol=0, each is a
-        textbook round. Otherwise a round may be three, with an extrapolation along them.
+        textbook round. Otherwise, after the first few, a round is three with an extrapolation.
     restarts
         How many random starts EM tries. By default 10 with a discrete latent variable, else one.
     draws

@@ -9,8 +9,9 @@ from bnbook.learning.extrapolation import extrapolating
 from bnbook.learning.updates import degenerate
 from bnbook.network import Network
 
-# Every start gets this many plain rounds. Only the best few go on, and they extrapolate.
-TRIAL_ROUNDS = 20
+# Every start gets some plain rounds: enough to rank it, or if it is alone, for its quick changes
+# to die away. Only the best few go on, and they extrapolate.
+TRIAL_ROUNDS, LONE_ROUNDS = 20, 3
 FINALISTS = 3
 # A sample of the rows cannot tell apart fits that differ by less than this for each row.
 SAMPLE_TOL = 1e-3
@@ -24,16 +25,15 @@ def best_run(
     sample_tol: float = SAMPLE_TOL,
 ) -> Run:
     """Run EM from the most promising start, which is chosen on a `sample` of the rows if given."""
-    quick = extrapolating(steps) if effort.tol else steps
-    if len(starts) == 1:
-        return em(starts[0], quick, effort)
-    if sample:
+    if sample and len(starts) > 1:
         rough = replace(effort, tol=max(effort.tol, sample_tol), each_row=False)
-        return em(best_run(starts, sample, rough).net, quick, effort)
+        starts = [best_run(starts, sample, rough).net]
 
-    trial = replace(effort, max_iter=min(TRIAL_ROUNDS, effort.max_iter))
+    rounds = TRIAL_ROUNDS if len(starts) > 1 else LONE_ROUNDS
+    trial = replace(effort, max_iter=min(rounds, effort.max_iter))
     runs = [em(net, steps, trial) for net in progress(starts, "EM starts")]
     finalists = sorted(runs, key=_merit, reverse=True)[:FINALISTS]
+    quick = extrapolating(steps) if effort.tol else steps
     rest = replace(effort, max_iter=effort.max_iter - trial.max_iter)
     return max((_resumed(run, quick, rest) for run in finalists), key=_merit)
 

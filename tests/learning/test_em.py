@@ -258,12 +258,13 @@ def test_given_means_decide_which_component_is_which():
 
 
 def test_extrapolation_reaches_the_textbook_maximum_of_a_latent_class_model():
-    items = bn.datasets.personality().iloc[:400, :5]
+    items = bn.datasets.personality().dropna().iloc[:400, :5]
     net = bn.Network({"z": bn.Table(range(2)), **{name: bn.Table(parents="z") for name in items}})
     start = bn.fit(net, items, bn.K2(), max_iter=1, tol=0, restarts=1)
     quick = bn.fit(start, items, bn.K2())
     textbook = bn.fit(start, items, bn.K2(), max_iter=400, tol=0)
     assert_never_falls(quick)
     assert quick.trace[-1] == pytest.approx(textbook.trace[-1], abs=1e-4)
-    # A round is at most three steps of EM, and reaches farther than three.
-    assert quick.trace[4] > textbook.trace[12]
+    # After the first three, a round is at most three steps of EM, and reaches farther than three.
+    assert quick.trace[:4] == pytest.approx(textbook.trace[:4])
+    assert quick.trace[3 + 2] > textbook.trace[3 + 6]
