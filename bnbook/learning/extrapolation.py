@@ -4,7 +4,6 @@ Near a maximum, each step of EM is a nearly constant fraction of the one before.
 that fraction, and so where the path is heading.
 """
 
-import math
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -36,10 +35,11 @@ def extrapolating(steps: Steps) -> Steps:
         once = steps.m_step(net, statistics)
         twice = advanced(once)
         # The rows' log-likelihoods measure the path, whatever the units of the parameters.
-        logs = [e_step(each)[0] for each in (net, once, twice)]
-        speed = steps.weights @ (logs[1] - logs[0]) ** 2
-        braking = steps.weights @ (logs[2] - 2 * logs[1] + logs[0]) ** 2
-        stride = min(math.sqrt(speed / braking), LONGEST_STRIDE) if braking else 0
+        first, second = np.diff([e_step(each)[0] for each in (net, once, twice)], axis=0)
+        # If each step is a fraction r of the one before, the path ends 1 / (1 - r) steps ahead.
+        speed = float(steps.weights @ first**2)
+        braking = abs(float(steps.weights @ (first * (first - second))))
+        stride = min(speed / braking, LONGEST_STRIDE) if braking else 0
         for _ in range(ATTEMPTS if stride > 1 else 0):
             with suppress(ValueError):  # a long stride can reach a singular covariance
                 ahead = {n: _extrapolated([net[n], once[n], twice[n]], stride) for n in net}

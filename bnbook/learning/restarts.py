@@ -9,9 +9,9 @@ from bnbook.learning.extrapolation import extrapolating
 from bnbook.learning.updates import degenerate
 from bnbook.network import Network
 
-# Every start gets some plain rounds: enough to rank it, or if it is alone, for its quick changes
-# to die away. Only the best few go on, and they extrapolate.
-TRIAL_ROUNDS, LONE_ROUNDS = 20, 3
+# Every start gets some plain rounds: enough to rank it or, if it is alone, to finish an easy fit.
+# Only the best few go on, and they extrapolate.
+TRIAL_ROUNDS, LONE_ROUNDS = 20, 2
 FINALISTS = 3
 # A sample of the rows cannot tell apart fits that differ by less than this for each row.
 SAMPLE_TOL = 1e-3

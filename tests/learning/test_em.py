@@ -265,6 +265,6 @@ def test_extrapolation_reaches_the_textbook_maximum_of_a_latent_class_model():
     textbook = bn.fit(start, items, bn.K2(), max_iter=400, tol=0)
     assert_never_falls(quick)
     assert quick.trace[-1] == pytest.approx(textbook.trace[-1], abs=1e-4)
-    # After the first three, a round is at most three steps of EM, and reaches farther than three.
-    assert quick.trace[:4] == pytest.approx(textbook.trace[:4])
-    assert quick.trace[3 + 2] > textbook.trace[3 + 6]
+    # After the first two, a round is at most three steps of EM, and reaches farther than three.
+    assert quick.trace[:3] == pytest.approx(textbook.trace[:3])
+    assert quick.trace[2 + 2] > textbook.trace[2 + 6]
