@@ -17,7 +17,7 @@ from bnbook.cpds import (
     Tree,
     Uniform,
 )
-from bnbook.dynamic import DynamicNetwork
+from bnbook.dynamic.network import DynamicNetwork
 from bnbook.errors import ImpossibleEvidence
 from bnbook.files import read, write
 from bnbook.frames.evidence import Likelihood

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnbook.bayes.conjugacy import has_family
 from bnbook.cpds import LinearGaussian, Poisson
-from bnbook.dynamic import check_static
+from bnbook.dynamic.record import check_static
 from bnbook.frames.discovery import discover_states
 from bnbook.frames.reading import read_rows
 from bnbook.inference.queries import query

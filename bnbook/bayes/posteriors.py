@@ -21,7 +21,7 @@ from bnbook.bayes.parameters import labels
 from bnbook.bayes.predictive import log_predictive
 from bnbook.bayes.sampling import sampled_posterior
 from bnbook.cpds import CPD, Input
-from bnbook.dynamic import check_static
+from bnbook.dynamic.record import check_static
 from bnbook.errors import listing
 from bnbook.frames.columns import check_hidden, find_columns
 from bnbook.frames.reading import read_rows

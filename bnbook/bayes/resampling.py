@@ -14,7 +14,7 @@ from bnbook.bayes.draws import Draws
 from bnbook.bayes.validity import check_smooth, shortage
 from bnbook.chunks import progress
 from bnbook.cpds import CPD, LinearGaussian, Poisson, Table
-from bnbook.dynamic import check_static
+from bnbook.dynamic.record import check_static
 from bnbook.errors import check_count
 from bnbook.inference.exact import best_guesses
 from bnbook.inference.terms import relevant_rows

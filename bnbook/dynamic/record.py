@@ -11,7 +11,7 @@ import pandas as pd
 from bnbook.cpds import Input
 from bnbook.dynamic.network import DynamicNetwork, initial, lagged
 from bnbook.errors import unknown
-from bnbook.frames import read_rows
+from bnbook.frames.reading import read_rows
 from bnbook.network import Network
 from bnbook.types import Flags, Ints
 from bnbook.variables import Data, any_missing

@@ -15,7 +15,7 @@ from bnbook import cpds
 from bnbook.cpds.declarations import repeats
 from bnbook.cpds.gaussian_predictive import PredictiveLine
 from bnbook.cpds.trees.nodes import Nodes
-from bnbook.dynamic import DynamicNetwork
+from bnbook.dynamic.network import DynamicNetwork
 from bnbook.errors import unknown
 from bnbook.network import Network
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.cpds import Input
-from bnbook.dynamic import By, is_dynamic
+from bnbook.dynamic.record import By, is_dynamic
 from bnbook.errors import check_count, check_size
 from bnbook.frames.evidence import Evidence
 from bnbook.frames.reading import read_rows

@@ -13,7 +13,8 @@ import numpy as np
 
 from bnbook.arrays import LOWEST, log
 from bnbook.cpds import Input, Table
-from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import Record
 from bnbook.errors import check_size
 from bnbook.inference.batches import Batch, batches
 from bnbook.inference.chains import Chain, Passes

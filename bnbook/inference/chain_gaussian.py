@@ -9,7 +9,8 @@ import numpy as np
 from bnbook import graph
 from bnbook.arrays import diagonal
 from bnbook.cpds import Input, LinearGaussian
-from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import Record
 from bnbook.errors import check_size
 from bnbook.inference.gaussian import span
 from bnbook.inference.gaussian_block import LOG_ROOT_2_PI, scatter_root

@@ -12,9 +12,10 @@ import pandas as pd
 from bnbook import graph
 from bnbook.chunks import progress
 from bnbook.cpds import Input
-from bnbook.dynamic import By, DynamicNetwork, Record, initial, keys_of, lagged, read_record
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import By, Record, keys_of, read_record
 from bnbook.errors import check_count, check_size, unknown
-from bnbook.frames import write_rows
+from bnbook.frames.writing import write_rows
 from bnbook.inference.chain_discrete import DiscreteChain
 from bnbook.inference.chain_gaussian import GaussianChain
 from bnbook.labels import state_index

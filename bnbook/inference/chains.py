@@ -6,7 +6,8 @@ import numpy as np
 
 from bnbook.arrays import log
 from bnbook.cpds import Table
-from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import Record
 from bnbook.errors import ImpossibleEvidence, check_size
 from bnbook.statistics import Counts, Statistic
 from bnbook.types import Flags, Floats, Ints

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnbook.arrays import log
 from bnbook.cpds import CPD, Input, NoisyOR, Table
-from bnbook.dynamic import check_static
+from bnbook.dynamic.record import check_static
 from bnbook.inference.factors import Factor
 from bnbook.inference.ordering import plan
 from bnbook.labels import unused_name

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bnbook.dynamic import By, is_dynamic
+from bnbook.dynamic.record import By, is_dynamic
 from bnbook.frames.reading import read_rows
 from bnbook.frames.writing import write_rows
 from bnbook.inference.chain_queries import log_prob_of_steps

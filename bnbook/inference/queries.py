@@ -6,7 +6,7 @@ from typing import Any
 
 from bnbook import graph
 from bnbook.cpds import Input, LinearGaussian
-from bnbook.dynamic import By, is_dynamic
+from bnbook.dynamic.record import By, is_dynamic
 from bnbook.errors import MAX_CELLS, listing
 from bnbook.frames.evidence import Evidence
 from bnbook.inference.answers import labelled

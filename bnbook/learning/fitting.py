@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnbook.dynamic import By, DynamicNetwork, is_dynamic, keys_of, read_record
+from bnbook.dynamic.network import DynamicNetwork
+from bnbook.dynamic.record import By, is_dynamic, keys_of, read_record
 from bnbook.errors import check_count
-from bnbook.frames import check_hidden, discover_states, read_rows
-from bnbook.frames.discovery import united
+from bnbook.frames.columns import check_hidden
+from bnbook.frames.discovery import discover_states, united
+from bnbook.frames.reading import read_rows
 from bnbook.learning.diagnostics import problems
 from bnbook.learning.em import Effort, Run
 from bnbook.learning.incomplete import fit_incomplete, fits_on_a_sample, run_em

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from bnbook import graph
 from bnbook.cpds import Input
-from bnbook.frames import check_hidden, discover_states, read_rows
-from bnbook.frames.columns import no_column
+from bnbook.frames.columns import check_hidden, no_column
+from bnbook.frames.discovery import discover_states
+from bnbook.frames.reading import read_rows
 from bnbook.learning.starts import hidden_nodes
 from bnbook.network import Network
 from bnbook.variables import Data

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnbook.dynamic import check_static
-from bnbook.frames import check_frame, discover_states, read_rows
-from bnbook.frames.columns import no_column
-from bnbook.frames.discovery import united
+from bnbook.dynamic.record import check_static
+from bnbook.frames.columns import check_frame, no_column
+from bnbook.frames.discovery import discover_states, united
+from bnbook.frames.reading import read_rows
 from bnbook.network import Network
 from bnbook.statistics import Statistic
 from bnbook.variables import Data, all_missing, any_missing

@@ -12,7 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from bnbook.cpds import CPD, Table
-from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import Record
 from bnbook.errors import check_count, check_range, check_size, listing, unknown
 from bnbook.inference.chains import Chain, hidden_markov_chain
 from bnbook.learning.em import Effort

@@ -11,7 +11,7 @@ from statsmodels.nonparametric.kernel_density import KDEMultivariateConditional
 
 import bnbook as bn
 from benchmarks.inputs import curve
-from bnbook.frames import read_rows
+from bnbook.frames.reading import read_rows
 
 
 def wave(n=80, seed=0):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bnbook as bn
-from bnbook.frames import read_rows
+from bnbook.frames.reading import read_rows
 
 GROUPS = pd.DataFrame({"g": list("aabbbc"), "y": [0, 0, 1, 2, 6, 4]})
 

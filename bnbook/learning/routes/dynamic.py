@@ -9,7 +9,8 @@ import numpy as np
 
 from bnbook import graph
 from bnbook.cpds import Forest, LinearGaussian, Table, Tree, Uniform
-from bnbook.dynamic import DynamicNetwork, Record, initial, lagged
+from bnbook.dynamic.network import DynamicNetwork, initial, lagged
+from bnbook.dynamic.record import Record
 from bnbook.inference.chain_discrete import DiscreteChain
 from bnbook.inference.chain_gaussian import GaussianChain, linked_numbers
 from bnbook.inference.chains import baum_welch_e_step, is_hidden_markov
