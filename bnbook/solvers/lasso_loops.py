@@ -12,6 +12,7 @@ def coordinate_descent(
 ) -> tuple[int, bool]:
     """Lower w'Gw / 2 - cross'w + Σ strength[j] |w[j]|, changing w in place, a weight at a time.
 
+    G is `gram`, X'X, and `cross` is X'y, so the first two terms are RSS / 2 less a constant.
     With the others held still, the best weight is a soft threshold. Return the number of sweeps,
     and whether it converged: no step of the last sweep moved the fitted values by more than tol.
     """
@@ -22,6 +23,7 @@ def coordinate_descent(
                 continue
             r = cross[j] - gram[j] @ w + gram[j, j] * w[j]
             best = np.sign(r) * max(abs(r) - strength[j], 0.0) / gram[j, j]
+            # The fitted values Xw move by the change in w[j] times column j, of length √G[j, j].
             largest_step = max(largest_step, abs(best - w[j]) * np.sqrt(gram[j, j]))
             w[j] = best
         if largest_step <= tol:

@@ -17,6 +17,7 @@ def newton(
 ) -> tuple[Point, int, bool]:
     """Minimise a loss, -ℓ. Return the last guess, the steps taken, and whether they converged.
 
+    `objective` holds the data and the loss, to which a constant is added to keep it positive.
     A guess holds the weights w, the loss's `value` and `gradient` g at w, and the `scores`,
     which are w'x for each observation.
     """
@@ -24,7 +25,7 @@ def newton(
     # from one observation in every `stride`, while g always comes from all of them.
     stride = objective.stride
     last_gain = np.inf
-    for steps in progress(range(1, max_iter + 1), "Newton's method"):
+    for steps in progress(range(1, max_iter + 1), "Newton's method"):  # counts, with a progress bar
         # Replace the loss by the parabola with the same value, slope and curvature. Its lowest
         # point is a step d = -H⁻¹g away, and promises a gain of -g'd / 2.
         step = newton_step(objective.sample(stride), guess)
@@ -34,8 +35,8 @@ def newton(
         last_guess = guess
         guess = line_search(objective, guess, step)
 
-        # Stop when there is nothing left to gain. The scores must have stopped moving too, since
-        # a gain can also be tiny on a long and nearly flat stretch.
+        # Stop when the gain is a tiny share of the loss: tol², as a gain goes with the square of
+        # the error in w. The scores must be still too, since a flat stretch also gains little.
         still = np.allclose(guess.scores, last_guess.scores, rtol=1e-3, atol=1e-3)
         if gain <= tol**2 * last_guess.value and still:
             return guess, steps, True

@@ -19,13 +19,14 @@ def grow(root: Leaves, limits: Limits, rng: np.random.Generator) -> list[Questio
     """Grow a tree greedily, and return the questions that it asks at each depth.
 
     All the leaves of one depth are treated together, so each array has an entry for every one.
+    Their observations are listed leaf by leaf, and `leaves.starts` says where each leaf begins.
     """
     leaves = root  # one leaf that holds all the observations
     tree = []
     for depth in itertools.count():
         # 1. Stop at a leaf if its observations all have the same label, if they are too few to
         # divide, or if it lies at the greatest allowed depth.
-        stop = has_one_label(leaves, limits)
+        stop = has_one_label(leaves, limits)  # so its impurity is zero
         stop |= np.diff(leaves.starts) < limits.min_to_split  # the size of each leaf
         stop |= depth == limits.max_depth
 

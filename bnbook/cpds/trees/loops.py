@@ -37,6 +37,7 @@ def impurity(counts: Floats, entropy: bool) -> Any:
     """Return N H(p) for a leaf with these counts of each label, or else N times its Gini impurity.
 
     With p = counts / N, these are N log N - Σ count log count, in bits, and N - Σ count² / N.
+    The result is a number, or an array if `counts` has a column for each of several leaves.
     """
     total: Any = TINY  # a tiny number keeps the logarithm of a zero count finite
     terms: Any = 0.0
@@ -56,14 +57,15 @@ def best_split(
     One pass tries every threshold: raising it moves the observations from right to left in turn.
     """
     for parent, leaf in to_try:
-        # The leaf's observations, in increasing order of this parent's value.
+        # `order` lists the observations leaf by leaf, and within a leaf by this parent's value.
         observations = leaves.order[parent, leaves.starts[leaf] : leaves.starts[leaf + 1]]
         values = leaves.values[parent][observations]
         left = np.zeros(leaves.counts.shape[1])  # the count of each label on each side
         right = leaves.counts[leaf].copy()
         before = impurity(right, limits.entropy)
-        moved, total = 0.0, right.sum()
+        moved, total = 0.0, right.sum()  # the weight on the left, and on both sides
         best = -np.inf
+        # Each side needs `min_size` observations, at least one, so the last few are never moved.
         for i in range(len(observations) - limits.min_size):
             label = leaves.labels[observations[i]]
             weight = leaves.weights[observations[i]]  # the times that it counts, usually 1
@@ -75,13 +77,14 @@ def best_split(
             if low == high:  # no threshold lies between them
                 continue
             if i + 1 < limits.min_size or min(moved, abs(total - moved)) < limits.min_weight:
-                continue  # one side would be smaller than the user allows
+                continue  # a side has too few observations, or too little weight
             gain = before - impurity(left, limits.entropy) - impurity(right, limits.entropy)
-            # Among gains that are equal but for rounding, prefer the more even split.
+            # Gains within a tiny TIE * total are equal but for rounding. The later one wins up to
+            # halfway, and the earlier one after that, which draws the threshold towards the middle.
             bonus = TIE * total if moved <= total / 2 else -TIE * total
             if gain + bonus > best:
                 best = gains[leaf, parent] = gain
-                midway = low / 2 + high / 2  # which may round to one of the two
+                midway = low / 2 + high / 2  # halving first avoids overflow, but it may round up
                 thresholds[leaf, parent] = midway if low <= midway < high else low
 
 
