@@ -20,13 +20,13 @@ TINY = 1e-200
 def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
     """Filter, and then smooth and count the expected transitions, unless `smoothed` is empty."""
     log_start, log_A, log_psi, first = chain
-    log_c, filtered, log_filtered, smoothed, counts = passes
+    log_c, filtered, log_filtered, smoothed, counts = passes  # zeros, to be filled in
     T, K = log_psi.shape
-    came_from = np.zeros(K)
+    came_from = np.zeros(K)  # each call of `predict` writes its shares here
 
     for t in range(T):
         # Predict by the transition, and multiply by psi.
-        largest = -1e300
+        largest = -1e300  # not -inf, since -inf minus -inf would be NaN
         for k in range(K):
             if first[t]:
                 log_predicted = log_start[k]
@@ -58,7 +58,7 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
                     counts[j, k] += pair
 
 
-@register_jitable(forceinline=True, error_model="numpy")
+@register_jitable(forceinline=True, error_model="numpy")  # compiled as a part of its caller
 def predict(
     filtered: Floats, log_filtered: Floats, A: Floats, log_A: Floats, t: int, k: int, shares: Floats
 ) -> float:
@@ -85,7 +85,7 @@ def predict(
 
 @compiled
 def viterbi(chain: Any, path: Ints, log_joint: Floats) -> None:
-    """Find the most probable path, and log p(x, z) along it from the start of each sequence."""
+    """Fill in the most probable path, and log p(x, z) along it from each sequence's start."""
     log_start, log_A, log_psi, first = chain
     T, K = log_psi.shape
     best, came_from = np.full((T, K), -np.inf), np.zeros((T, K), np.int64)

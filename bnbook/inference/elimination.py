@@ -26,8 +26,9 @@ def eliminate(
 ) -> tuple[Any, list[Step]]:
     """Remove variables in the given order. Return the factor left on the targets, and the steps.
 
-    With `remove=max_out` this is max-product. Gaussian factors bring both operations of their own.
+    With `remove=max_out` this is max-product. Gaussian factors bring their own `multiply` too.
     """
+    # turn(node) looks up a node's place in the order. The targets come last, and never go.
     turn = {node: i for i, node in enumerate([*order, *targets])}.__getitem__
     # To save searching, each factor waits in the bucket of the first of its variables to go.
     buckets = defaultdict(list)
@@ -62,7 +63,7 @@ def pass_back(steps: list[Step]) -> dict[str, Factor]:
         beta, mu_old = steps.pop()  # last first, which is outwards
         node, separator = beta.scope[0], mu_old.scope
 
-        # β / μ_old is p(node | separator, e). That is a probability, so it can leave logarithms.
+        # β / μ_old is p(node | separator, e). It sums to one, so we no longer need logarithms.
         posterior = probabilities(divide(beta.table, mu_old.table))
 
         # The last clique of a tree has no separator, so it is done. Any other sent its message

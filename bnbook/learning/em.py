@@ -64,6 +64,7 @@ def em(net: Network, steps: Steps, effort: Effort) -> Run:
     """Alternate E-steps and M-steps, from the network's parameters.
 
     No round lowers the objective, which is the log-likelihood plus the log-prior.
+    `steps.weights` says how many times each row counts.
     """
     log_likelihoods, statistics = steps.e_step(net)
     trace = [steps.objective(net, log_likelihoods)]

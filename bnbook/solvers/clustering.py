@@ -50,8 +50,9 @@ def lloyd(x: Floats, weights: Floats, centres: Floats, max_iter: int, tol: float
     inertias, converged = [float(weights @ squared)], False
     for _ in progress(range(max_iter), "k-means"):
         centres = means
-        # A centre with no rows moves to one of the rows that are served worst.
+        # A centre with no rows has NaN for its mean. It moves to one of the worst-served rows.
         if len(empty := np.flatnonzero(np.isnan(centres[:, 0]))):
+            # List the rows that count, farthest first, and cut or repeat the list to fit.
             centres[empty] = x[np.resize(np.argsort(-squared * (weights > 0)), len(empty))]
         labels, squared, means = _assign(x, weights, centres)
         inertias.append(float(weights @ squared))

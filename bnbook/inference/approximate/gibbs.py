@@ -96,7 +96,8 @@ def gibbs_sweep(
     """Redraw each hidden node in turn from its full conditional, in place.
 
     x[node] is the node's current state in each chain. near[node] has the CPDs that mention it,
-    its own and its children's, as tables of logarithms with the evidence put in.
+    its own and its children's, as tables of logarithms with the evidence put in. The node is
+    the first axis of each, which is the one that `entries` leaves free.
     """
     for node, cpds in near.items():
         # Read each CPD at every state of this node, with the other nodes as they are in x.
