@@ -1,5 +1,6 @@
 """XML elements that know their lines. No entity is expanded, and no other file is opened."""
 
+import re
 from typing import cast
 from xml.etree import ElementTree as ET
 
@@ -10,6 +11,8 @@ from bnbook.files.tables import LineError
 
 # XML cannot hold these characters, and its readers drop outer spaces.
 BAD_NAME = r"[\x00-\x1f\ufffe\uffff]|^\s|\s$|^$"
+# GeNIe declares the encoding of the system that it runs on, and expat knows none of these.
+DECLARED = re.compile(rb"(?i)<\?xml[^>]*encoding=.((?:utf8|gb|big|euc|shift)[\w-]*)")
 
 
 class Element(ET.Element):
@@ -48,7 +51,9 @@ def parse_xml(content: bytes) -> Element:
     expat = parser.parser
     expat.specified_attributes = True  # or a DTD's long default is copied to every element
     try:
-        return cast(Element, ET.fromstring(content, parser))
+        declared = DECLARED.match(content)
+        text = content.decode(declared[1].decode()) if declared else content
+        return cast(Element, ET.fromstring(text, parser))
     except DefusedXmlException:
         fault = "XML entities are not expanded. Write them out."
     except ET.ParseError as error:

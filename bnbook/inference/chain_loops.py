@@ -22,7 +22,7 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
     log_start, log_A, log_psi, first = chain
     log_c, filtered, log_filtered, smoothed, counts = passes  # zeros, to be filled in
     T, K = log_psi.shape
-    came_from = np.zeros(K)  # each call of `predict` writes its shares here
+    terms = np.zeros(K)  # each call of `predict` writes here
 
     for t in range(T):
         # Predict by the transition, and multiply by psi.
@@ -31,7 +31,8 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
             if first[t]:
                 log_predicted = log_start[k]
             else:
-                log_predicted = predict(filtered, log_filtered, A, log_A, t, k, came_from)
+                predicted, log_scale = predict(filtered, log_filtered, A, log_A, t, k, terms)
+                log_predicted = np.log(predicted) + log_scale
             log_filtered[t, k] = log_predicted + log_psi[t, k]
             largest = max(largest, log_filtered[t, k])
         # Divide by the total c, found by the log-sum-exp trick.
@@ -51,36 +52,35 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
                 smoothed[t, k] = filtered[t, k]
             if not first[t] and smoothed[t, k] > 0:
                 # Share state k's probability among the states j that could have led to it.
-                predict(filtered, log_filtered, A, log_A, t, k, came_from)
+                predicted, _ = predict(filtered, log_filtered, A, log_A, t, k, terms)
                 for j in range(K):
-                    pair = came_from[j] * smoothed[t, k]
+                    pair = terms[j] * (smoothed[t, k] / predicted)
                     smoothed[t - 1, j] += pair
                     counts[j, k] += pair
 
 
 @register_jitable(forceinline=True, error_model="numpy")  # compiled as a part of its caller
 def predict(
-    filtered: Floats, log_filtered: Floats, A: Floats, log_A: Floats, t: int, k: int, shares: Floats
-) -> float:
-    """Return log Σ_j filtered[t - 1, j] A[j, k], and write each term's share of that sum."""
+    filtered: Floats, log_filtered: Floats, A: Floats, log_A: Floats, t: int, k: int, terms: Floats
+) -> tuple[float, float]:
+    """Write each filtered[t - 1, j] A[j, k] / scale in `terms`. Return their sum, and log scale."""
     matrix = min(t, len(A) - 1)
     total = 0.0
-    for j in range(len(shares)):
-        shares[j] = filtered[t - 1, j] * A[matrix, j, k]
-        total += shares[j]
+    for j in range(len(terms)):
+        terms[j] = filtered[t - 1, j] * A[matrix, j, k]
+        total += terms[j]
     if total > TINY:
-        for j in range(len(shares)):
-            shares[j] *= 1 / total
-        return float(np.log(total))
+        return total, 0.0
 
     # Start again in logarithms, or a state that no transition leads back to is lost for good.
-    log_total = -np.inf
-    for j in range(len(shares)):
-        shares[j] = log_filtered[t - 1, j] + log_A[matrix, j, k]
-        log_total = np.logaddexp(log_total, shares[j])
-    for j in range(len(shares)):
-        shares[j] = np.exp(shares[j] - log_total)
-    return log_total
+    total, log_scale = 0.0, -1e300
+    for j in range(len(terms)):
+        terms[j] = log_filtered[t - 1, j] + log_A[matrix, j, k]
+        log_scale = max(log_scale, terms[j])
+    for j in range(len(terms)):
+        terms[j] = np.exp(terms[j] - log_scale)
+        total += terms[j]
+    return total, log_scale
 
 
 @compiled

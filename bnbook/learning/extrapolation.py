@@ -42,10 +42,13 @@ def extrapolating(steps: Steps) -> Steps:
         stride = min(speed / braking, LONGEST_STRIDE) if braking else 0
         for _ in range(ATTEMPTS if stride > 1 else 0):
             with suppress(ValueError):  # a long stride can reach a singular covariance
-                ahead = {n: _extrapolated([net[n], once[n], twice[n]], stride) for n in net}
-                landed = advanced(twice.with_parameters(ahead))
-                if objective(landed) >= objective(twice):
-                    return landed
+                cpds = {n: _extrapolated([net[n], once[n], twice[n]], stride) for n in net}
+                ahead = twice.with_parameters(cpds)
+                # A jump that scores much worse can end in a collapse, which scores well.
+                if objective(ahead) >= objective(twice) - steps.weights.mean():
+                    landed = advanced(ahead)
+                    if objective(landed) >= objective(twice):
+                        return landed
             stride = 1 + (stride - 1) / 4
         return twice
 

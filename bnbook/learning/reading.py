@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bnbook import graph
 from bnbook.cpds import Input
-from bnbook.frames.columns import check_hidden, no_column
+from bnbook.frames.columns import check_frame, check_hidden, no_column
 from bnbook.frames.discovery import discover_states
 from bnbook.frames.reading import read_rows
 from bnbook.learning.starts import hidden_nodes
@@ -25,6 +25,7 @@ def read_training(
     weights: ArrayLike | str | None,
 ) -> tuple[Network, Data]:
     """Return the network with the states that the rows show, and the rows that have weight."""
+    check_frame(rows)
     if not len(rows):
         raise ValueError(NO_ROWS)
     hidden = check_hidden(net, rows, hidden, weights)

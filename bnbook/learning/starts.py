@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnbook import graph
-from bnbook.cpds import CPD, Forest, Input, Kernel, LinearGaussian, Table, Tree, Uniform
+from bnbook.cpds import CPD, Forest, Input, Kernel, Table, Tree, Uniform
 from bnbook.learning.em import Effort
 from bnbook.learning.updates import maximise
 from bnbook.network import Network
@@ -135,14 +135,7 @@ def guess(
         shares = np.where(complete, 1, 0 if memorises else FILLED_WEIGHT)
         rows = Data(data.n, values, weights * shares)
         statistics[name] = net[name].statistics(rows.without_zero_weights())
-    new = maximise(net, statistics, smoothed(net, names, priors, Data(data.n, {}, weights)), rng)
-    return new.with_parameters({n: new[n].replace(**_partly_given(net[n])) for n in names})
-
-
-def _partly_given(cpd: CPD) -> dict[str, Array]:
-    """Return the parameters that a Gaussian has, if it still lacks others."""
-    names = cpd.parameter_names if isinstance(cpd, LinearGaussian) and not cpd.fitted else ()
-    return {name: getattr(cpd, name) for name in names if getattr(cpd, name) is not None}
+    return maximise(net, statistics, smoothed(net, names, priors, Data(data.n, {}, weights)), rng)
 
 
 def smoothed(

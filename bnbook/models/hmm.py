@@ -1,6 +1,5 @@
 """Hidden Markov models of symbols and of numbers, with hmmlearn's names."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -72,12 +71,12 @@ class CategoricalHMM(HiddenMarkovModel):
         return np.ascontiguousarray(x, np.intp)
 
     def _emission(self, p: Parameters, x: Any = None) -> CPD:
-        shape = self.n_components, self._symbols(p) or int(x.max()) + 1
-        check_size(
-            self.n_init * math.prod(shape), "The table of emissions", "Number the symbols from 0."
-        )
-        probs = checked("emissionprob_", p["e"], shape) if "e" in p else None
-        return Table(range(shape[1]), "z", probs)
+        k, size = self.n_components, self._symbols(p)
+        size = int(x.max()) + 1 if size is None else size
+        if "e" in p:
+            return Table(range(size), "z", checked("emissionprob_", p["e"], (k, size)))
+        check_size(self.n_init * k * size, "The table of emissions", "Number the symbols from 0.")
+        return Table(range(size), "z")
 
     def _keep(self, emission: Any) -> None:
         self.emissionprob_ = emission.probs.copy()
@@ -144,10 +143,10 @@ class GaussianHMM(HiddenMarkovModel):
 
     def _emission(self, p: Parameters, x: Any = None) -> CPD:
         d, noise = np.atleast_1d(p.get("m", x)).shape[-1], noise_of(self.covariance_type)
-        means, variance = None, p.get("c")
+        means = variance = None
         if "m" in p:
             means = checked("means_", p["m"], (self.n_components, d))
-            variance = p["c"] if "c" in p else as_wide_as(x, noise)
+            variance = p["c"] if "c" in p else as_wide_as(x, noise if d > 1 else "spherical")
         columns = d if d > 1 else ()
         return LinearGaussian("z", columns=columns, intercept=means, variance=variance, noise=noise)
 

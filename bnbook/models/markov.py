@@ -22,7 +22,7 @@ from bnbook.learning.starts import DEFAULT_RESTARTS
 from bnbook.models.base import generator
 from bnbook.models.hidden import checked, warn_of_problems
 from bnbook.network import Network
-from bnbook.types import Array, Floats, Ints
+from bnbook.types import Array, Floats, Ints, frozen
 from bnbook.variables import Data
 
 Parameters = dict[str, Any]  # by letter, as in `params`
@@ -141,7 +141,10 @@ class HiddenMarkovModel(BaseEstimator, ABC):  # type: ignore[misc]
         given = {"s": np.full(k, 1 / k)} | given
         if "e" in given or "m" in given:
             return [self._model({"t": (np.eye(k) + 1 / k) / 2} | given, x)]
-        return starting_models(self._model(given, x), record, {}, rng, effort)
+        starts = starting_models(self._model(given, x), record, {}, rng, effort)
+        if "c" in given:
+            return [s.with_cpds({"x": s["x"].replace(variance=frozen(given["c"]))}) for s in starts]
+        return starts
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """Return log p(X), by the forward pass. It is minus infinity if X cannot happen.

@@ -1,6 +1,6 @@
 """The Gaussian mixture: the network z -> x, with the component z latent."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,7 +48,8 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         How many starts to try. The best three after 20 rounds go on. On many samples they are
         compared on a subsample, and only the winner is fitted to all.
     weights_init, means_init, precisions_init
-        Where to start. With `means_init` there is one start.
+        Where to start. With `means_init` there is one start, and with `precisions_init` alone,
+        the starts are compared before their first round.
     random_state
         An integer or a NumPy generator, which makes the random draws repeatable.
 
@@ -101,8 +102,13 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         data, z, k = self._training_data(X, sample_weight), self._unused("z"), self.n_components
         starts = self.n_init if k > 1 and self.means_init is None else 1
         effort = Effort(self.max_iter, self.tol, starts, each_row=False)  # as in scikit-learn
+        net: Any = self._start(z, data)
         rng = generator(self.random_state)
-        net: Any = fit_data(self._start(z, data), data, seed=rng, effort=effort)
+        if self.precisions_init is not None and self.means_init is None:
+            guess = fit_data(net, data, seed=rng, effort=replace(effort, max_iter=0))
+            x = guess[self._input].replace(variance=net[self._input].variance)
+            net = guess.with_parameters({self._input: x})
+        net = fit_data(net, data, seed=rng, effort=effort)
         warn_of_few(data.n, k)
         if data.n >= k:  # with fewer points a collapse is certain, and has just been explained
             warn_of_problems(net, self.tol, "max_iter", "Use fewer components, or set reg_covar.")

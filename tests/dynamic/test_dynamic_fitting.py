@@ -141,3 +141,13 @@ def test_transitions_need_a_second_step(states):
     model = bn.DynamicNetwork({"z": bn.Table([0, 1])}, {"z": bn.Table([0, 1], "z[t-1]")})
     with pytest.raises(ValueError, match="No sequence has a second step, so 'z'"):
         bn.fit(model, pd.DataFrame({"z": states, "id": [1, 2, 3]}), by="id")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_labels_in_a_long_record_say_which_state_is_which(seed):
+    z = np.arange(12_000) // 30 % 2
+    rows = pd.DataFrame({"z": z, "y": np.random.default_rng(0).normal(3 * z)})
+    rows["z"] = rows["z"].where((rows.index >= 110) & (rows.index < 230))
+    model = bn.DynamicNetwork({"z": T([0, 1])}, {"z": T(parents="z[t-1]"), "y": G("z")})
+    fitted = bn.fit(model, rows, seed=seed, tol=1e-4)
+    assert_allclose(fitted["y"].intercept, [0, 3], atol=0.1)

@@ -91,16 +91,22 @@ def test_dialects(load, suffix, old, new):
 
 @pytest.mark.parametrize(
     ("encoding", "state"),
-    [("windows-1251", "д"), ("ISO-8859-1", "é"), ("UTF-16", "雨"), ("utf-8", "雨")],
+    [
+        ("windows-1251", "д"),
+        ("ISO-8859-1", "é"),
+        ("UTF-16", "雨"),
+        ("utf-8", "雨"),
+        ("utf8", "雨"),
+        ("GBK", "雨"),
+    ],
 )
 def test_xml_is_read_in_the_encoding_that_it_declares(load, encoding, state):
     text = PLAIN["xdsl"].replace("?>", f' encoding="{encoding}"?>').replace("yes", state)
     assert load("xdsl", text.encode(encoding))["rain"].states == ("no", state)
 
 
-@pytest.mark.parametrize("encoding", ["GBK", "nonsense"])
-def test_an_encoding_that_the_xml_parser_lacks_is_refused(load, encoding):
-    text = PLAIN["xdsl"].replace("?>", f' encoding="{encoding}"?>').replace("yes", "雨")
+def test_an_unknown_encoding_is_refused(load):
+    text = PLAIN["xdsl"].replace("?>", ' encoding="nonsense"?>').replace("yes", "雨")
     with pytest.raises(ValueError, match=r"Line 1: The declared encoding .* as UTF-8"):
         load("xdsl", text.encode("gbk"))
 

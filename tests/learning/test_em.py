@@ -251,10 +251,9 @@ def test_a_long_run_shows_a_bar_on_a_terminal_only(terminal, monkeypatch):
     assert ("EM" in screen.getvalue()) == terminal
 
 
-def test_given_means_decide_which_component_is_which():
-    for means in [[2, 55], [4, 80]], [[4, 80], [2, 55]]:
-        net = bn.fit(mixture(intercept=means), FAITHFUL, restarts=1)
-        np.testing.assert_allclose(net["x"].intercept, means, rtol=0.1)
+def test_a_gaussian_that_lacks_a_parameter_starts_afresh():
+    net = bn.fit(mixture(intercept=0), FAITHFUL + 1000)
+    assert net.trace[-1] == pytest.approx(-1130.26396, abs=1e-4)
 
 
 def test_extrapolation_reaches_the_textbook_maximum_of_a_latent_class_model():

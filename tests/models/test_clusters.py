@@ -275,3 +275,10 @@ def test_k_means_is_the_limit_of_em_with_a_small_variance():
     net = bn.Network({"z": bn.Table(range(3), probs=[1 / 3] * 3), "x": x})
     soft = bn.fit(net, rows, max_iter=3, tol=0)["x"].intercept
     np.testing.assert_allclose(KMeans(3, init=centres, max_iter=3).fit(rows).cluster_centers_, soft)
+
+
+@pytest.mark.parametrize("kind", PRECISIONS)
+def test_precisions_alone_are_where_the_mixture_starts(kind):
+    start = {"covariance_type": kind, "precisions_init": 2 * PRECISIONS[kind]}
+    model = GaussianMixture(3, max_iter=0, tol=0, random_state=0, **start).fit(IRIS)
+    np.testing.assert_allclose(model.precisions_, 2 * PRECISIONS[kind])

@@ -217,3 +217,17 @@ def test_a_long_sequence_does_not_pile_up_rounding_errors():
     model.startprob_, model.transmat_ = [0.5, 0.5], [[0.75, 0.25], [0.25, 0.75]]
     model.emissionprob_ = [[0.3, 0.7]] * 2
     assert model.score(np.zeros(steps, int)) == pytest.approx(steps * np.log(0.3), rel=1e-15)
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_given_means_of_one_column_say_which_state_is_which(kind):
+    model = with_attributes(models.GaussianHMM(2, kind, init_params="stc"), means=[[80], [50]])
+    model.fit(bn.datasets.old_faithful()["waiting"])
+    np.testing.assert_allclose(model.means_[:, 0], [80.5, 55.4], atol=0.5)
+
+
+def test_given_covariances_alone_are_kept():
+    X, _ = build(models, "diag").sample(300, random_state=0)
+    model = models.GaussianHMM(3, params="stm", init_params="stm", random_state=0)
+    model.covars_ = [[1, 2]] * 3
+    np.testing.assert_array_equal(model.fit(X).covars_, [np.diag([1, 2])] * 3)

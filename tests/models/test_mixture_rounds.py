@@ -60,3 +60,16 @@ def test_extrapolation_survives_a_component_that_collapses():
         model = GaussianMixture(4, n_init=2, random_state=0).fit(X)
     assert np.isfinite(model.score(X))
     assert model.weights_.min() > 0
+
+
+@pytest.mark.filterwarnings("ignore:The rows leave no variance")
+def test_extrapolation_does_not_drive_components_to_collapse():
+    def collapses(**settings):
+        total = 0
+        for seed in range(15):
+            X = np.random.default_rng(seed).normal(size=(60, 3)) + (np.arange(60) % 3)[:, None]
+            model = GaussianMixture(3, n_init=1, random_state=seed, **settings).fit(X)
+            total += np.linalg.eigvalsh(model.covariances_).min() < 1e-9
+        return total
+
+    assert collapses() <= collapses(tol=0, max_iter=100) + 1

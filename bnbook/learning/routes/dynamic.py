@@ -23,6 +23,7 @@ from bnbook.learning.updates import Priors, Statistics, maximise, priors_by_node
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.types import Floats
+from bnbook.variables import has_missing
 
 # A long record's starts are guessed and compared on so many pieces of so many steps.
 PIECES, PIECE_STEPS = 50, 100
@@ -124,7 +125,10 @@ def starting_models(
     effort: Effort,
 ) -> list[Network]:
     """Guess as for independent rows, and then give the hidden states a memory."""
-    start, data, numbers = model.first, _sample(model, record).data, linked_numbers(model, record)
+    start, numbers = model.first, linked_numbers(model, record)
+    # A sample could miss the few steps whose labels say which state is which.
+    partly_seen = any(map(has_missing, record.data.seen.values()))
+    data = record.data if partly_seen else _sample(model, record).data
     hidden, guesses = hidden_nodes(start, data), filled(start, data, start, rng)
     children = graph.children_of({n: [p for p in model[n].parents if p in start] for n in start})
     # A latent number starts as a noisy copy of a child, since fixed weights may tie their units.
