@@ -190,7 +190,8 @@ class Network(Immutable):
     def groups(self) -> list[tuple[str, ...]]:
         """The nodes that use each distinct CPD."""
         group_of = {name: group for group in self.shared for name in group}
-        return list(dict.fromkeys(group_of.get(name, (name,)) for name in self.nodes))
+        groups = (group_of.get(name, (name,)) for name in self.nodes)
+        return list({group[0]: group for group in groups}.values())  # a long tuple is slow to hash
 
     @property
     def n_parameters(self) -> int:

@@ -1,5 +1,6 @@
 """Inference along a hidden chain of any length."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,10 +88,9 @@ def hidden_markov_chain(model: Any, record: Record) -> Chain:
     """Take the factors of such a model straight from its CPDs."""
     z, data = model.variable(model.carried[0]), record.data
     check_size(data.n * z.size, "The table of steps and states", "Use fewer or shorter sequences.")
-    log_psi = np.zeros((z.size, data.n))
-    for name in model.names:
-        if name != z.name:
-            log_psi += model[name].log_factor(data, [z] if z.name in model[name].parents else [])
+    others = [model[name] for name in model.names if name != z.name]
+    logs = [cpd.log_factor(data, [z] if z.name in cpd.parents else []) for cpd in others]
+    log_psi = np.broadcast_to(reduce(np.add, logs), (z.size, data.n))
     start, transition = model[initial(z.name)].probs, model[z.name].probs
     return Chain(log(start), log(transition)[None], log_psi.T, record.first, data)
 
@@ -100,7 +100,7 @@ def baum_welch_e_step(model: DynamicNetwork, record: Record) -> tuple[Floats, di
     z, data = model.variable(model.carried[0]), record.data
     passes = hidden_markov_chain(model, record).forward_backward()
     found: dict[str, Statistic] = {
-        initial(z.name): Counts(record.first @ passes.smoothed),
+        initial(z.name): Counts(passes.smoothed[record.first].sum(axis=0)),
         z.name: Counts(passes.counts),
     }
     for name in model.names:

@@ -37,9 +37,13 @@ class Steps(NamedTuple):
     weights: Floats
     priors: Mapping[str, Prior]
 
+    def total(self, values: Floats) -> float:
+        """Add up a weighted value for each row. `@` would wake threads that slow the E-step."""
+        return float((self.weights * values).sum())
+
     def objective(self, net: Network, log_likelihoods: Floats) -> float:
         """Return the log-likelihood of all the rows, plus the log-prior."""
-        return float(self.weights @ log_likelihoods) + log_prior(net, self.priors)
+        return self.total(log_likelihoods) + log_prior(net, self.priors)
 
 
 class Run(NamedTuple):

@@ -37,8 +37,8 @@ def extrapolating(steps: Steps) -> Steps:
         # The rows' log-likelihoods measure the path, whatever the units of the parameters.
         first, second = np.diff([e_step(each)[0] for each in (net, once, twice)], axis=0)
         # If each step is a fraction r of the one before, the path ends 1 / (1 - r) steps ahead.
-        speed = float(steps.weights @ first**2)
-        braking = abs(float(steps.weights @ (first * (first - second))))
+        speed = steps.total(first**2)
+        braking = abs(steps.total(first * (first - second)))
         stride = min(speed / braking, LONGEST_STRIDE) if braking else 0
         for _ in range(ATTEMPTS if stride > 1 else 0):
             with suppress(ValueError):  # a long stride can reach a singular covariance
