@@ -81,7 +81,8 @@ def is_hidden_markov(model: DynamicNetwork, record: Record) -> bool:
     tables = isinstance(model[initial(z)], Table) and isinstance(model[z], Table)
     plain = not model[initial(z)].parents and model[z].parents == (lagged(z),)
     others = [name for name in model.names if name != z]
-    return tables and plain and all((name, initial(name)) in model.shared for name in others)
+    alike = all((name, initial(name)) in model.shared for name in others)
+    return tables and plain and bool(others) and alike
 
 
 def hidden_markov_chain(model: Any, record: Record) -> Chain:

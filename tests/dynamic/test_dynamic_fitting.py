@@ -78,6 +78,13 @@ def test_a_markov_chain_counts_within_sequences_and_takes_a_prior():
     assert_allclose(smooth["sky"].probs, [[1 / 3, 2 / 3], [3 / 5, 2 / 5]])
 
 
+def test_a_chain_that_is_never_seen_keeps_its_parameters():
+    transition = [[0.9, 0.1], [0.2, 0.8]]
+    first = {"sky": T(["s", "r"], probs=[0.5, 0.5])}
+    chain = bn.DynamicNetwork(first, {"sky": T(["s", "r"], "sky[t-1]", probs=transition)})
+    assert_allclose(bn.fit(chain, pd.DataFrame({"sky": [None] * 3}))["sky"].probs, transition)
+
+
 @pytest.mark.parametrize("kind", [bn.Softmax, bn.Tree])
 def test_any_discrete_cpd_can_be_a_transition(kind):
     rng = np.random.default_rng(0)
