@@ -18,7 +18,7 @@ TINY = 1e-200
 
 @compiled
 def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
-    """Filter, and then smooth and count the expected transitions, unless `smoothed` is empty."""
+    """Filter. Then, unless `smoothed` is empty, smooth and count the expected transitions."""
     log_start, log_A, log_psi, first = chain
     log_c, filtered, log_filtered, smoothed, counts = passes  # zeros, to be filled in
     T, K = log_psi.shape
@@ -52,6 +52,7 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
                 smoothed[t, k] = filtered[t, k]
             if not first[t] and smoothed[t, k] > 0:
                 # Share state k's probability among the states j that could have led to it.
+                # `terms` and their sum have the same scale, so it cancels.
                 predicted, _ = predict(filtered, log_filtered, A, log_A, t, k, terms)
                 for j in range(K):
                     pair = terms[j] * (smoothed[t, k] / predicted)
@@ -63,7 +64,10 @@ def forward_backward(chain: Any, A: Floats, passes: Any) -> None:
 def predict(
     filtered: Floats, log_filtered: Floats, A: Floats, log_A: Floats, t: int, k: int, terms: Floats
 ) -> tuple[float, float]:
-    """Write each filtered[t - 1, j] A[j, k] / scale in `terms`. Return their sum, and log scale."""
+    """Write each filtered[t - 1, j] A[j, k] / scale in `terms`. Return their sum, and log scale.
+
+    The scale is 1, unless the sum is so tiny that it may underflow. Then it is the largest term.
+    """
     matrix = min(t, len(A) - 1)
     total = 0.0
     for j in range(len(terms)):

@@ -35,7 +35,7 @@ def grow(root: Leaves, limits: Limits, rng: np.random.Generator) -> list[Questio
         parents = draw_parents(leaves, ~stop, limits.n_drawn, rng)
         questions = best_questions(leaves, parents, limits)  # by `best_split`, for thresholds
         stop |= questions.gain < limits.min_gain  # as when no question divides the observations
-        tree.append(questions.except_at(stop))
+        tree.append(questions.except_at(stop))  # a leaf that stops asks nothing
         if stop.all():
             break
 

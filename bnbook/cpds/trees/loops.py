@@ -84,7 +84,8 @@ def best_split(
             bonus = TIE * total if moved <= total / 2 else -TIE * total
             if gain + bonus > best:
                 best = gains[leaf, parent] = gain
-                midway = low / 2 + high / 2  # halving first avoids overflow, but it may round up
+                midway = low / 2 + high / 2  # halving first avoids overflow
+                # A midway that rounds up to `high` would send `high` to the left too.
                 thresholds[leaf, parent] = midway if low <= midway < high else low
 
 
