@@ -90,7 +90,6 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
     floored: Flags | None = None
     n_iter: Any = 1  # for each column, the sweeps of the last fit under a Laplace prior
     _form: Form
-    _count: int  # of the cells
     _d: int  # the number of columns
 
     def __init__(
@@ -121,11 +120,10 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         """Check the parameters, and give them their full shapes."""
         cpd = super().attached(family)
         form, node = Form.of(cpd), family.node
-        count = math.prod(sizes(form.cells))
-        numbers = count * node.size * (cpd.n_features + 1)
+        numbers = form.n_cells * node.size * (cpd.n_features + 1)
         remedy = "Give it fewer parents, or additive=True."
         check_size(numbers, f"The Gaussian node {family.describe()}", remedy)
-        if len(form.noise_columns) == 2 and getattr(self.variance, "ndim", None) == 0:
+        if form.has_matrix and getattr(self.variance, "ndim", None) == 0:
             matrix = np.diag(np.full(node.size, self.variance))  # a number s stands for s I
             cpd = cpd.replace(variance=np.broadcast_to(matrix, sizes(form.axes.variance)))
         if getattr(self.weights, "size", None) == 0:  # new states may since have added features
@@ -138,7 +136,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         extra = shaped("extra_variance", self.extra_variance, columns, family)
         if extra is not None and extra.min() < 0:
             raise ValueError(f"The extra_variance of {family.describe()} must not be negative.")
-        return cpd.replace(extra_variance=extra, _form=form, _count=count, _d=node.size)
+        return cpd.replace(extra_variance=extra, _form=form, _d=node.size)
 
     def replace(self, **changes: object) -> Self:
         """Return a copy with some attributes changed, and nothing kept of an old variance.
@@ -193,12 +191,12 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
     @property
     def slopes(self) -> Floats:
         """The weights as (cells, d, p)."""
-        return np.asarray(self.weights).reshape(self._count, self._d, self.n_features)
+        return np.asarray(self.weights).reshape(self._form.n_cells, self._d, self.n_features)
 
     @property
     def offsets(self) -> Floats:
         """The intercept as (cells, d)."""
-        return np.asarray(self.intercept).reshape(self._count, self._d)
+        return np.asarray(self.intercept).reshape(self._form.n_cells, self._d)
 
     @property
     def variances(self) -> Floats:
@@ -206,12 +204,12 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         if self._correlated:
             return diagonal(self.covariances)
         by_cell = np.reshape(self.variance, (-1, self._d if self._form.noise_columns else 1))
-        return np.full((self._count, self._d), by_cell)
+        return np.full((self._form.n_cells, self._d), by_cell)
 
     @property
     def covariances(self) -> Floats:
         """The noise's covariance, as (cells, d, d)."""
-        shape = (self._count, self._d, self._d)
+        shape = (self._form.n_cells, self._d, self._d)
         if self._correlated:
             return np.broadcast_to(np.reshape(self.variance, (-1, self._d, self._d)), shape)
         what = f"The covariance of {self.family.describe()}"
@@ -229,7 +227,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         return data.cells(self.cell_parents)
 
     def _by_cell(self, data: Data) -> Iterator[tuple[int, Ints | slice]]:
-        return rows_by_cell(self.cells(data), self._count)
+        return rows_by_cell(self.cells(data), self._form.n_cells)
 
     def mean(self, data: Data) -> Floats:
         """Return the node's mean given each row's parents, shape (rows, d)."""
@@ -279,7 +277,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         """Take the moments in all the cells in one pass, with the responsibilities as weights."""
         if self.additive or tuple(hidden) != self.cell_parents:
             return super().expected_statistics(data, hidden, responsibilities)
-        return self._moments_of(data, responsibilities.reshape(self._count, data.n), None)
+        return self._moments_of(data, responsibilities.reshape(self._form.n_cells, data.n), None)
 
     def _moments_of(self, data: Data, weights: Floats | None, cells: Ints | None) -> Moments:
         blocks = [self.features(data), data.of(self.family.node)]
@@ -312,7 +310,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
         extra = 0.0 if self.extra_variance is None else self.extra_variance
         variances = regression.variances(cpd.slopes, self.noise, extra)
         variances, low, noise = above_floor(variances, column_units(cells, self._d), self.noise)
-        floored = frozen(np.full((self._count, self._d), low), bool)
+        floored = frozen(np.full((self._form.n_cells, self._d), low), bool)
         cpd = cpd._with(variance=variances).replace(floored=floored)
         return cpd.replace(_noise=noise) if noise else cpd
 
