@@ -60,33 +60,43 @@ def kalman_smoother(
     """Back-substitute for each unknown's mean and variance, and sum each pattern's covariances.
 
     A step that `ends` a sequence hears nothing from the next, so marking them all is filtering.
+    The covariance is kept as root @ root', where only the upper triangle of `root` counts.
     """
     (places, inherited, total, starts), (means, variances, scatter) = unknowns, out
     D = means.shape[1]
-    mean, cov, gain = np.zeros(2 * D), np.zeros((2 * D, 2 * D)), np.zeros(2 * D)
+    mean, root, gain = np.zeros(2 * D), np.zeros((2 * D, 2 * D)), np.zeros(2 * D)
     for t in range(len(pattern) - 1, -1, -1):
         p, n = inherited[t], total[t]
         # The next step has solved for this one's own unknowns, which now come second.
         for i in range(n - 1, p - 1, -1):
             mean[i] = mean[i - p]
-            for j in range(n - 1, p - 1, -1):
-                cov[i, j] = cov[i - p, j - p]
+            for j in range(i, n):
+                root[i, j] = root[i - p, j - p]
         # Given the unknowns after it, each is normal about a line in them.
         for i in range((n if ends[t] else p) - 1, -1, -1):
             own = starts[t] + i * (n + 1)
             sd = 1 / triangles[own + i]
-            mean[i], cov[i, i] = sd * triangles[own + n], sd**2
+            mean[i], root[i, i] = sd * triangles[own + n], sd
             for j in range(i + 1, n):
                 gain[j] = -sd * triangles[own + j]
                 mean[i] += gain[j] * mean[j]
-            for k in range(i + 1, n):
-                shared = 0.0
-                for j in range(i + 1, n):
-                    shared += gain[j] * cov[j, k]
-                cov[i, k] = cov[k, i] = shared
-                cov[i, i] += gain[k] * shared
+                root[i, j] = 0
+                for k in range(i + 1, j + 1):
+                    root[i, j] += gain[k] * root[k, j]
         for i in range(n):
             for j in range(n):
-                scatter[pattern[t], places[t, i], places[t, j]] += cov[i, j]
-            if i >= p:
-                means[t, places[t, i] - D], variances[t, places[t, i] - D] = mean[i], cov[i, i]
+                covariance = 0.0
+                for k in range(max(i, j), n):
+                    covariance += root[i, k] * root[j, k]
+                scatter[pattern[t], places[t, i], places[t, j]] += covariance
+                if i == j >= p:
+                    means[t, places[t, i] - D], variances[t, places[t, i] - D] = mean[i], covariance
+        # Rotate the other columns into the first p, which then describe the step before alone.
+        for i in range(p - 1, -1, -1):
+            for k in range(p, n):
+                length = np.hypot(root[i, i], root[i, k])
+                cos, sin = root[i, i] / length, root[i, k] / length
+                for j in range(i + 1):
+                    left = root[j, i]
+                    root[j, i] = cos * left + sin * root[j, k]
+                    root[j, k] = cos * root[j, k] - sin * left

@@ -31,7 +31,7 @@ class Normal(NamedTuple):
 
     scope: dict[str, int]
     mean: Floats  # (rows, unknowns)
-    covariance: Floats  # (patterns, unknowns, unknowns)
+    root: Floats  # (patterns, unknowns, any number): the covariance is root @ root'
 
 
 def span(scope: Mapping[str, int], name: str) -> slice:
@@ -82,6 +82,7 @@ def back_substitute(steps: Sequence[Step]) -> dict[str, Normal]:
     """Return the posterior of each step's clique, by the variable it removed.
 
     This is the pass back. Given the separator s, the variable is normal about a line in s.
+    Where a variance is tiny that line is steep, and only square roots keep enough digits.
     """
     beliefs: dict[str, Normal] = {}
     for (scope, R, b, _, pattern), message in reversed(steps):
@@ -92,12 +93,13 @@ def back_substitute(steps: Sequence[Step]) -> dict[str, Normal]:
         noise = np.linalg.inv(R[:, :size, :size])
         gain = -noise @ R[:, :size, size:]
         mean = times(noise, pattern, b[:, :size]) + times(gain, pattern, known.mean)
-        shared = gain @ known.covariance
-        own = noise @ noise.mT + shared @ gain.mT
-        upper = np.concatenate([own, shared], axis=2)
-        lower = np.concatenate([shared.mT, known.covariance], axis=2)
-        covariance = np.concatenate([upper, lower], axis=1)
-        beliefs[name] = Normal(scope, np.hstack([mean, known.mean]), covariance)
+        # The variable has noise of its own, and inherits the separator's through the gain.
+        upper = np.concatenate([noise, gain @ known.root], axis=2)
+        lower = np.concatenate([np.zeros_like(gain.mT), known.root], axis=2)
+        root = np.concatenate([upper, lower], axis=1)
+        if root.shape[2] > 2 * root.shape[1]:  # or it would grow with every step of a chain
+            root = np.asarray(np.linalg.qr(root.mT, mode="r")).mT
+        beliefs[name] = Normal(scope, np.hstack([mean, known.mean]), root)
     return beliefs
 
 
@@ -107,4 +109,4 @@ def normal_marginal(belief: Normal, scope: dict[str, int]) -> Normal:
         return belief
     places = np.arange(belief.mean.shape[1])
     kept = np.concatenate([places[span(belief.scope, name)] for name in scope])
-    return Normal(scope, belief.mean[:, kept], belief.covariance[:, kept][:, :, kept])
+    return Normal(scope, belief.mean[:, kept], belief.root[:, kept])

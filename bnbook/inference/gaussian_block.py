@@ -31,6 +31,7 @@ from bnbook.inference.gaussian import (
 )
 from bnbook.inference.ordering import min_fill
 from bnbook.network import Network
+from bnbook.solvers.least_squares import ROUNDING
 from bnbook.statistics import Statistic
 from bnbook.statistics.moments import rows_by_cell
 from bnbook.types import Flags, Floats, Ints
@@ -146,7 +147,8 @@ class GaussianBlock:
         """Return each pattern's posterior covariance of some unknowns that share a factor."""
         for name in scope:  # the first of them to be eliminated has them all in its clique
             if self._cliques[name].scope.keys() >= scope.keys():
-                return normal_marginal(self._cliques[name], scope).covariance
+                root = normal_marginal(self._cliques[name], scope).root
+                return root @ root.mT
         return np.zeros((self.examples.n, 0, 0))
 
     def _filled(self, cliques: Mapping[str, Normal]) -> dict[str, Floats]:
@@ -264,4 +266,6 @@ def scatter_root(scatter: Floats) -> Floats:
     scale = np.sqrt(diagonal(scatter).clip(0))[:, None, :]
     units = np.where(scale > 0, scale, 1)
     values, vectors = np.linalg.eigh(scatter / units / units.mT)
-    return np.asarray(np.sqrt(values.clip(0))[:, :, None] * vectors.mT * scale)
+    # Rounding leaves noise in place of a zero, and the M-step would take it for a variance.
+    values[values < ROUNDING * values[:, -1:]] = 0
+    return np.asarray(np.sqrt(values)[:, :, None] * vectors.mT * scale)

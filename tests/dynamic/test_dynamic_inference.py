@@ -389,3 +389,13 @@ def test_the_keys_of_sequences_may_be_untidy():
 def test_calls_for_independent_rows_name_the_remedy(call):
     with pytest.raises(ValueError, match=r"DynamicNetwork.*bn\.smoothed.*unroll"):
         call(EXPLOSIVE, pd.DataFrame({"y": [1.0, 2, 4]}))
+
+
+@pytest.mark.parametrize("sd", [1e-6, 1e-8, 1e-10])
+@pytest.mark.parametrize("ask", [bn.filtered, bn.smoothed])
+def test_a_nearly_exact_total_says_nothing_of_a_negligible_part(ask, sd):
+    step = {name: line(f"{name}[t-1]", [0.5]) for name in "abc"}
+    step["total"] = line(list("abc"), [sd, 1, 1], sd**2)
+    model = bn.DynamicNetwork(dict.fromkeys("abc", normal()), step)
+    found = ask(model, pd.DataFrame({"total": [1.0, 2.0, 0.0]}), "a")
+    assert_allclose(found["sd"] ** 2, [1, 1 + 1 / 4, 1 + 1 / 4 + 1 / 16], rtol=1e-9)

@@ -71,6 +71,14 @@ def test_an_offset_and_a_nearly_exact_link_lose_no_accuracy():
     assert bn.query(sensor(noise=1e-16), "y").var() == pytest.approx(1, rel=1e-7)
 
 
+@pytest.mark.parametrize("sd", [1e-6, 1e-8, 1e-10])
+def test_a_nearly_exact_total_says_nothing_of_a_negligible_part(sd):
+    parts = dict.fromkeys("abc", bn.LinearGaussian(intercept=0, variance=1))
+    total = bn.LinearGaussian(list("abc"), weights=[sd, 1, 1], intercept=0, variance=sd**2)
+    found = bn.marginals(bn.Network({**parts, "total": total}), {"total": 1})
+    assert [found[name].var() for name in "abc"] == pytest.approx([1, 0.5, 0.5], rel=1e-15 / sd)
+
+
 def test_a_random_walk_of_two_thousand_steps():
     cpds = {"x0": bn.LinearGaussian(intercept=0, variance=1)}
     for i in range(1, 2000):
