@@ -88,6 +88,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
     parameter_names = ("weights", "intercept", "variance")
     prior_types = (GaussianPrior, LaplacePrior, NormalPrior)
     floored: Flags | None = None
+    least_units: Floats | float = 0.0  # a bound on what the floor is a share of, while EM runs
     n_iter: Any = 1  # for each column, the sweeps of the last fit under a Laplace prior
     _form: Form
     _d: int  # the number of columns
@@ -309,7 +310,8 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
             return cpd
         extra = 0.0 if self.extra_variance is None else self.extra_variance
         variances = regression.variances(cpd.slopes, self.noise, extra)
-        variances, low, noise = above_floor(variances, column_units(cells, self._d), self.noise)
+        units = np.maximum(column_units(cells, self._d), self.least_units)
+        variances, low, noise = above_floor(variances, units, self.noise)
         floored = frozen(np.full((self._form.n_cells, self._d), low), bool)
         cpd = cpd._with(variance=variances).replace(floored=floored)
         return cpd.replace(_noise=noise) if noise else cpd

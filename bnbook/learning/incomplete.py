@@ -15,7 +15,7 @@ from bnbook.learning.routes.factor import fit_factors, is_factor_model
 from bnbook.learning.rows import merged, sample_of
 from bnbook.learning.starts import complete_rows, filled, smoothed, starting_points
 from bnbook.learning.steps import general_steps, sampled_steps
-from bnbook.learning.updates import log_prior, maximise
+from bnbook.learning.updates import log_prior, maximise, with_steady_floors
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.variables import Data, any_missing
@@ -89,6 +89,7 @@ def run_em(
     keep_splits = [name for name in trees if complete_rows(net[name], data).sum() > enough]
     regrown = [n for n in trees if n not in keep_splits and not trees[n].min_weight_fraction_leaf]
     net = _with_least_leaf(net, regrown, min(data.row_weights.clip(1).sum() ** -0.5, 0.1))
+    net = with_steady_floors(net, data.values)
     steps = general_steps(parts or [data], priors, rng, keep_splits, not effort.tol)
     guessed, sample = [name for name in net if not net[name].fitted], data
     if guessed and fits_on_a_sample(net) and not draws:
@@ -108,7 +109,7 @@ def run_em(
     except ImpossibleEvidence as error:
         advice = "EM starts from the network's parameters: start from ones that allow every row."
         raise ImpossibleEvidence(f"{error} {advice}") from None
-    return run._replace(net=_with_least_leaf(run.net, regrown, 0.0))
+    return run._replace(net=_with_least_leaf(with_steady_floors(run.net, {}), regrown, 0.0))
 
 
 def _with_least_leaf(net: Network, trees: list[str], share: float) -> Network:

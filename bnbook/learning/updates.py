@@ -13,6 +13,8 @@ from bnbook.errors import listing
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.statistics import Statistic
+from bnbook.statistics.moments import as_units
+from bnbook.types import Array
 
 Priors: TypeAlias = Prior | Mapping[str, Prior] | Sequence[Prior | Mapping[str, Prior]] | None
 Statistics: TypeAlias = Mapping[str, Statistic]  # by node
@@ -75,6 +77,22 @@ def with_groups(net: Network, cpds: Mapping[tuple[str, ...], CPD]) -> Network:
 def log_prior(net: Network, priors: Mapping[str, Prior]) -> float:
     """Add up the priors' terms, counting a shared CPD once."""
     return sum(net[name].log_prior(priors[name]) for name, *_ in net.groups if name in priors)
+
+
+def with_steady_floors(net: Network, observed: Mapping[str, Array]) -> Network:
+    """Hold the variance floor of each column whose observed values are all equal.
+
+    The only spread that the E-step finds there comes from the floor itself. So a floor that is a
+    share of that spread would shrink for ever. With nothing `observed`, let go of the floors.
+    """
+    cpds: dict[tuple[str, ...], CPD] = {}
+    for group in net.groups:
+        if isinstance(cpd := net[group[0]], LinearGaussian):
+            own = [observed[name] for name in group if name in observed]
+            values = np.vstack([cpd.family.node.missing(1), *own])
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            cpds[group] = cpd.replace(least_units=np.where(low == high, as_units(low, 0 * low), 0))
+    return with_groups(net, cpds)
 
 
 def degenerate(net: Network) -> list[str]:

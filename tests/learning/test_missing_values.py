@@ -210,3 +210,41 @@ def test_a_chain_whose_emissions_start_alike_is_parted():
 
     rows = bn.sample(chain([-3, 3]), 300, seed=0).filter(regex="^x")
     assert sorted(bn.fit(chain(0), rows)["x0"].intercept) == pytest.approx([-3, 3], abs=0.2)
+
+
+def holed_numbers(seed, *extra):
+    """Two normal columns and some others, with 15% of all the cells missing."""
+    rng = np.random.default_rng(seed)
+    table = np.column_stack([rng.normal(size=(200, 2)), *extra])
+    return pd.DataFrame(table).mask(rng.random(table.shape) < 0.15).add_prefix("c")
+
+
+@pytest.mark.parametrize("value", [0.0, 1.0, 1e9])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_constant_column_with_missing_values_keeps_the_floor_of_a_complete_one(dynamic, value):
+    rows = holed_numbers(0, np.full(200, value))
+    cpds = {"x": bn.LinearGaussian(columns=list(rows))}
+    net = bn.DynamicNetwork({}, cpds) if dynamic else bn.Network(cpds)
+    with pytest.warns(UserWarning, match="no variance in 'x.*, in the columns 'c2'"):
+        fitted, complete = bn.fit(net, rows), bn.fit(net, rows.dropna())
+    assert fitted.converged
+    assert fitted["x"].variance[2, 2] / complete["x"].variance[2, 2] == pytest.approx(1)
+    pair = bn.fit(bn.Network({"x": bn.LinearGaussian(columns=["c0", "c1"])}), rows)["x"]
+    assert fitted["x"].variance[:2, :2] == pytest.approx(pair.variance, abs=1e-4)
+    # The floor belongs to those rows, and does not bind a later fit in smaller units.
+    tiny = rows.dropna().assign(c2=lambda own: 1e-9 * own["c0"] ** 2)
+    assert bn.fit(fitted, tiny)["x"].variance[2, 2] / tiny["c2"].var(ddof=0) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shares_that_add_up_to_one_leave_the_other_columns_alone(seed):
+    shares = np.random.default_rng(seed + 10).dirichlet([1, 1, 1], 200)
+    rows = holed_numbers(seed, shares)
+    names = list(rows)
+    net = bn.Network({name: bn.LinearGaussian(names[:i]) for i, name in enumerate(names)})
+    with pytest.warns(UserWarning, match="no variance in 'c4'"):
+        fitted = bn.fit(net, rows)
+    assert fitted.converged
+    assert np.diff(fitted.trace).min() > -0.01
+    assert fitted["c4"].weights == pytest.approx([0, 0, -1, -1], abs=1e-8)
+    assert fitted["c0"].variance == pytest.approx(rows["c0"].var(ddof=0), rel=0.02)

@@ -19,7 +19,14 @@ from bnbook.learning.incomplete import fits_on_a_sample
 from bnbook.learning.restarts import best_run
 from bnbook.learning.starts import filled, hidden_nodes, smoothed, starting_points
 from bnbook.learning.steps import improve
-from bnbook.learning.updates import Priors, Statistics, maximise, priors_by_node, with_groups
+from bnbook.learning.updates import (
+    Priors,
+    Statistics,
+    maximise,
+    priors_by_node,
+    with_groups,
+    with_steady_floors,
+)
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.types import Floats
@@ -43,8 +50,10 @@ def fit_dynamic(
 
     for name in (n for n in model if isinstance(model[n], Uniform) and model[n].parents):
         raise ValueError(f"EM cannot fit the bounds of {name!r} along a sequence. Unroll it.")
-    starts = starting_models(model, record, priors, rng, effort)
-    return run_chain_em(starts, record, held, priors, rng, effort)
+    steady: Any = with_steady_floors(model, record.data.values)
+    starts = starting_models(steady, record, priors, rng, effort)
+    run = run_chain_em(starts, record, held, priors, rng, effort)
+    return run._replace(net=with_steady_floors(run.net, {}))
 
 
 def run_chain_em(
