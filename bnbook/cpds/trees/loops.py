@@ -10,6 +10,7 @@ from bnbook.cpds.trees.rules import TIE, Limits
 from bnbook.types import Array, Flags, Floats, Ints
 
 TINY = 1e-300  # makes 0 log 0 and 0 / 0 zero
+IN_STEP = 64  # rows that go down a tree together
 
 
 class Leaves(NamedTuple):
@@ -105,11 +106,25 @@ def partition(leaves: Leaves, split: Ints, goes_right: Flags, starts: Ints, out:
 
 @compiled
 def descend(X: Floats, n_states: Ints, tree: tuple[Array, Array, Array, Array], out: Ints) -> None:
-    """Follow each row from the root, and write the number of the leaf that it reaches."""
+    """Follow each row from the root, and write the number of the leaf that it reaches.
+
+    A group of rows goes down in step, so the processor never has to guess where one of them stops.
+    """
     column, child, threshold, goes_right = tree
-    for row in range(len(X)):
-        node = 0
-        while column[node] >= 0:
-            value, at, discrete = X[row, column[node]], threshold[node], n_states[column[node]]
-            node = child[node] + int(goes_right[int(at + value)] if discrete else value > at)
-        out[row] = child[node]
+    for first in range(0, len(X), IN_STEP):
+        rows = X[first : first + IN_STEP]
+        nodes = np.zeros(len(rows), np.uint32)
+        moving = column[0] >= 0
+        while moving:
+            moving = False
+            for row, node in enumerate(nodes):
+                asks = column[node] >= 0
+                asked = np.uint32(node * asks)  # a leaf repeats the first question, to no effect
+                parent = np.uint32(column[asked])
+                value, at = rows[row, parent], threshold[asked]
+                right = goes_right[int(at + value)] if n_states[parent] else value > at
+                below = child[node] + right
+                nodes[row] = below if asks else node
+                moving |= asks
+        for row, node in enumerate(nodes):
+            out[first + row] = child[node]
