@@ -82,7 +82,8 @@ class DiscreteChain:
                 if len(log_A) == 1 and (table != log_A).any():  # it varies from step to step
                     self._check_size(T * K * K)
                     log_A = log_A.repeat(T, axis=0)
-                log_A[steps if len(log_A) > 1 else slice(0)] = table
+                if len(log_A) > 1:
+                    log_A[steps] = table
         return Chain(np.zeros(K), log_A, log_psi.T, self.record.first, self.record.data)
 
     def _left(self, factors: list[Factor], order: list[str], kept: Any, remove: Any) -> Floats:

@@ -158,3 +158,13 @@ def test_a_few_labels_in_a_long_record_say_which_state_is_which(seed):
     model = bn.DynamicNetwork({"z": T([0, 1])}, {"z": T(parents="z[t-1]"), "y": G("z")})
     fitted = bn.fit(model, rows, seed=seed, tol=1e-4)
     assert_allclose(fitted["y"].intercept, [0, 3], atol=0.1)
+
+
+@pytest.mark.parametrize("kind", [T, bn.Softmax])
+def test_an_input_that_never_changes_is_like_none(kind):
+    first, z = {"z": T([0, 1], probs=[0.5, 0.5])}, [0, 0, 1, 1, 1, 0, 1, 0, 0, 0]
+    rows = pd.DataFrame({"z": z, "u": 0, "x": np.arange(10.0) % 3})
+    step = {"u": bn.Input(states=[0]), "z": kind([0, 1], ["z[t-1]", "u"]), "x": G("z")}
+    plain = {"z": T([0, 1], "z[t-1]"), "x": G("z")}
+    models = [bn.fit(bn.DynamicNetwork(first, each), rows) for each in (step, plain)]
+    assert_allclose(*(bn.log_prob(model, rows.drop(columns="z")) for model in models), rtol=1e-6)
