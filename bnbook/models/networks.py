@@ -1,6 +1,7 @@
 """Any network, given or learnt, as a scikit-learn estimator that takes text and missing values."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from bnbook.cpds import Input
 from bnbook.cpds.declarations import as_names
 from bnbook.frames.reading import distinct_values, read_rows
 from bnbook.inference.exact import best_guesses, conditional, log_joint
-from bnbook.labels import as_state, code_of, spelling
+from bnbook.labels import as_state, code_of
 from bnbook.learning import fit
 from bnbook.learning.updates import Priors
 from bnbook.models.base import Classifier, Estimator, generator, row_weights
@@ -30,7 +31,7 @@ from bnbook.priors import BDeu
 from bnbook.structure.columns import headings
 from bnbook.structure.constraints import Edges
 from bnbook.structure.learning import learn_structure
-from bnbook.types import Floats
+from bnbook.types import Floats, State
 from bnbook.variables import Data
 
 
@@ -114,17 +115,23 @@ class NetworkEstimator(Estimator):
         prior = smoothing if self.prior is None else self.prior
         self.network_ = fit(net, rows, prior, hidden=self.hidden, weights=weights, seed=rng)
         self._seen = {
-            name: {spelling(as_state(label)) for label in rows[name].dropna().unique()}
+            name: {self._code(name, label) for label in rows[name].dropna().unique()} - {-1}
             for name in self._columns
             if name in net and net.variable(name).discrete and not isinstance(net[name], Input)
         }
+
+    def _code(self, name: str, label: State) -> int:
+        """Find the state that a label names, or -1 if the node has none such."""
+        with suppress(ValueError):
+            return code_of(self.network_.variable(name), as_state(label))
+        return -1
 
     def _data(self, X: ArrayLike) -> Data:
         """Read samples to be predicted. A state that training never showed is a missing value."""
         rows = self._table(X, reset=False)
         for name, seen in self._seen.items():
             positions, labels = distinct_values(rows[name])
-            known = np.array([*(spelling(as_state(label)) in seen for label in labels), False])
+            known = np.array([*(self._code(name, label) in seen for label in labels), False])
             rows[name] = rows[name].astype("category").where(known[positions])
         return read_rows(self.network_, rows, ignore=[self._target])
 

@@ -289,3 +289,10 @@ def test_confidence_in_no_edges_is_an_empty_table():
     table = bn.edge_confidence(mixed_rows(50), n=2, max_parents=0)
     assert table.empty
     assert list(table) == ["parent", "child", "edge", "direction", "undirected"]
+
+
+@pytest.mark.parametrize(("fitted", "asked"), [(bool, int), (int, bool), (bool, float)])
+def test_the_classifier_reads_booleans_and_their_numbers_alike(fitted, asked):
+    X = pd.DataFrame({"member": np.arange(40) % 2})
+    y = X["member"].map({0: "stays", 1: "leaves"}).rename("y")
+    assert NetworkClassifier().fit(X.astype(fitted), y).score(X.astype(asked), y) == 1
