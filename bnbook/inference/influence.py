@@ -129,7 +129,7 @@ def sensitivity(net: Network, event: Mapping[str, Any], evidence: Evidence = Non
 
 
 def _one(state: Any) -> Any:
-    if not np.isscalar(state) and not hasattr(state, "isoformat"):
+    if not pd.api.types.is_scalar(state):
         raise ValueError(f"An event gives each node a state or a set of states, not {state!r}.")
     return state
 

@@ -272,3 +272,11 @@ def test_the_relevance_of_a_number_is_its_integral(sd):
     assert_allclose(found, [expected * step, np.nan], rtol=1e-4)
     with pytest.raises(ValueError, match="Unknown node"):
         bn.relevance(net, ["ill", "test"])
+
+
+def test_an_event_may_be_an_interval():
+    bins = pd.cut([1, 2, 9], 2)
+    net = bn.fit(bn.Network({"age": bn.Table()}), pd.DataFrame({"age": bins}))
+    pd.testing.assert_frame_equal(
+        *(bn.sensitivity(net, {"age": s}) for s in (bins[0], str(bins[0])))
+    )
