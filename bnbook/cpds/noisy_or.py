@@ -185,15 +185,20 @@ class NoisyOR(DiscreteCPD):
         causes = np.vstack([causes, np.eye(size)])
         weights = np.append(weights, np.full(size, pseudo_count))
 
-        def loss(rates: Floats) -> tuple[float, Floats]:
+        # In units of about its standard error, a rare cause's rate matters as much as any other.
+        scale = np.sqrt((failures + weights @ causes) / total)
+        scale[scale == 0] = 1
+
+        def loss(scaled: Floats) -> tuple[float, Floats]:
+            rates = scaled / scale
             p = -np.expm1(-causes @ rates)
             gradient = failures - (weights * (1 - p) / p) @ causes
-            return (failures @ rates - weights @ np.log(p)) / total, gradient / total
+            return (failures @ rates - weights @ np.log(p)) / total, gradient / total / scale
 
         limits: Any = {"ftol": 1e-15, "gtol": 1e-12}
-        start = np.full(size, np.log(2))
-        rates = minimize(loss, start, jac=True, bounds=[RATES] * size, options=limits).x
-        return np.asarray(-np.expm1(-rates))
+        bounds = np.outer(scale, RATES).tolist()
+        found = minimize(loss, np.log(2) * scale, jac=True, bounds=bounds, options=limits)
+        return np.asarray(-np.expm1(-found.x / scale))
 
     def log_prior(self, prior: K2) -> float:
         """Return the log-likelihood of the pseudo-counts of successes and failures."""

@@ -122,3 +122,12 @@ def test_labels():
 def test_refusals(cpd, message):
     with pytest.raises(ValueError, match=message):
         bn.Network({"a": bn.Input(states=[0, 1]), "x": bn.Input(), "y": cpd})
+
+
+@pytest.mark.parametrize("n", [1e3, 1e7, 1e10])
+def test_a_rare_cause_is_fitted_however_many_rows_lack_it(n):
+    counts = [0.99 * n, 0.01 * n, 0.2 * n, 0.3 * n, 2, 18]
+    rows = pd.DataFrame({"a": [0, 0, 1, 1, 0, 0], "b": [0, 0, 0, 0, 1, 1], "y": [0, 1] * 3})
+    net = bn.Network({"a": bn.Table(), "b": bn.Table(), "y": bn.NoisyOR(parents=["a", "b"])})
+    found = bn.fit(net, rows, weights=counts)["y"].probs
+    assert found == pytest.approx([1 - 0.4 / 0.99, 1 - 0.1 / 0.99], abs=1e-4)
