@@ -1,5 +1,7 @@
 """Taking a node's states from the data, where the network does not declare them."""
 
+from collections.abc import Iterable, Iterator
+
 import pandas as pd
 
 from bnbook.cpds.declarations import repeats
@@ -16,12 +18,17 @@ MANY_STATES, FEW_STATES = 30, 10
 DECLARE = "If they are all states, declare them in bn.Table or make the column categorical."
 
 
-def discover_states(net: Network, rows: pd.DataFrame, partly: bool = False) -> Network:
-    """Give states to every discrete node or, `partly`, to all that show any."""
+def discover_states(
+    net: Network, rows: pd.DataFrame, partly: bool = False, earlier: int = 0
+) -> Network:
+    """Give states to every discrete node or, `partly`, to all that show any.
+
+    If the rows are a piece of a table, `earlier` is the number of rows that came before them.
+    """
     if not (lacking := [name for name in net if net[name].states == ()]):
         return net
     headings = find_columns(net, rows)
-    found = {name: _states_in(rows[headings[name]]) for name in lacking if name in headings}
+    found = {n: _states_in(rows[headings[n]], earlier) for n in lacking if n in headings}
     net = _with_states(net, dict.fromkeys(lacking, ()) | found)
     if not partly and (empty := [name for name in lacking if not net[name].states]):
         remedy = "If the node is a latent variable, declare its states, as in bn.Table([0, 1])."
@@ -29,16 +36,34 @@ def discover_states(net: Network, rows: pd.DataFrame, partly: bool = False) -> N
     return net
 
 
+def pieces_with_states(
+    net: Network, frames: Iterable[pd.DataFrame]
+) -> Iterator[tuple[pd.DataFrame, Network]]:
+    """Pair each piece of a table that has rows with the network, given the states that it shows."""
+    earlier = 0
+    for frame in filter(len, frames):
+        yield frame, discover_states(net, frame, partly=True, earlier=earlier)
+        earlier += len(frame)
+
+
 def united(declared: Network, one: Network, other: Network) -> Network:
     """Give a network all the states that two sets of rows have shown for it."""
     found = {}
     for name in (name for name in declared if declared[name].states == ()):
         ours, theirs = one[name].states or (), other[name].states or ()
-        found[name] = _pool([ours, theirs])
+        found[name] = _pool([_as_typed(ours, theirs), _as_typed(theirs, ours)])
         if set(theirs) != set(ours):
             _check_spellings(name, found[name])
     unchanged = all(states == one[name].states for name, states in found.items())
     return one if unchanged else _with_states(declared, found)
+
+
+def _as_typed(states: tuple[State, ...], others: tuple[State, ...]) -> tuple[State, ...]:
+    """Turn numbers back into text: read_csv gives 1 in one piece, and "1" in another with "3+"."""
+    typed = {spelling(other): other for other in others if isinstance(other, str)}
+    if not typed or any(isinstance(state, str) for state in states):
+        return states
+    return tuple(typed.get(spelling(state), str(state)) for state in states)
 
 
 def _with_states(net: Network, found: dict[str, tuple[State, ...]]) -> Network:
@@ -62,14 +87,14 @@ def _pool(lists: list[tuple[State, ...]]) -> tuple[State, ...]:
     return longest if len(longest) == len(united) else _in_order(united)
 
 
-def _states_in(column: pd.Series) -> tuple[State, ...]:
+def _states_in(column: pd.Series, earlier: int) -> tuple[State, ...]:
     """List the states that a column shows. A categorical column is taken at its word."""
     labels = [as_state(label) for label in distinct_values(column)[1] if not is_missing(label)]
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(labels)
     states = _in_order({label.strip() if isinstance(label, str) else label for label in labels})
     numbers = [float(str(s)) for s in states if NUMBER.fullmatch(str(s))]
-    many = len(numbers) > min(MANY_STATES, max(FEW_STATES, len(column) / 2))
+    many = len(numbers) > min(MANY_STATES, max(FEW_STATES, (earlier + len(column)) / 2))
     if many or (len(numbers) == len(states) and any(number % 1 for number in numbers)):
         fault = f"The column {column.name!r} looks like measurements ({listing(states, most=4)})."
         raise ValueError(f"{fault} Use a continuous CPD such as bn.LinearGaussian(). {DECLARE}")

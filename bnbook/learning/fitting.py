@@ -15,7 +15,7 @@ from bnbook.dynamic.network import DynamicNetwork
 from bnbook.dynamic.record import By, is_dynamic, keys_of, read_record
 from bnbook.errors import check_count
 from bnbook.frames.columns import check_hidden
-from bnbook.frames.discovery import discover_states, united
+from bnbook.frames.discovery import discover_states, pieces_with_states, united
 from bnbook.frames.reading import read_rows
 from bnbook.learning.diagnostics import problems
 from bnbook.learning.em import Effort, Run
@@ -204,7 +204,7 @@ def _fit_frames(
     frames = frames_of(rows, weights)
     if (first := next((frame for frame in frames if len(frame)), None)) is None:
         raise ValueError(NO_ROWS)
-    shown = (discover_states(net, frame, partly=True) for frame in frames)
+    shown = (with_states for _, with_states in pieces_with_states(net, frames))
     net = discover_states(reduce(partial(united, net), shown), first)
     parts, priors = _Frames(net, frames, hidden, weights), priors_by_node(net, prior)
     if draws or not fits_on_a_sample(net):

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from bnbook.dynamic.record import check_static
 from bnbook.frames.columns import check_frame, no_column
-from bnbook.frames.discovery import discover_states, united
+from bnbook.frames.discovery import pieces_with_states, united
 from bnbook.frames.reading import read_rows
+from bnbook.labels import code_of
 from bnbook.network import Network
 from bnbook.statistics import Statistic
 from bnbook.variables import Data, all_missing, any_missing
@@ -63,7 +64,7 @@ class Summary:
                 new = [member for member in net[name].family.members if member.discrete]
                 old = [self.net.variable(member.name).codes for member in new]
                 positions = [
-                    np.array([v.codes[s] for s in o]) for v, o in zip(new, old, strict=True)
+                    np.array([code_of(v, s) for s in o]) for v, o in zip(new, old, strict=True)
                 ]
                 moved[name] = moved[name].recoded(positions, [member.size for member in new])
         return moved
@@ -115,12 +116,10 @@ def summarise(
         rows.check_describes(net)
         return Summary(net, net.with_states_of(rows.net), rows.statistics)
     total = Summary(net, net, {})
-    for frame in frames_of(rows, weights):
-        if len(frame):
-            with_states = discover_states(net, frame, partly=True)
-            data = read_rows(with_states, frame, weights).without_zero_weights()
-            _check_complete(with_states, data, frame)
-            total += Summary.of(net, with_states, data)
+    for frame, with_states in pieces_with_states(net, frames_of(rows, weights)):
+        data = read_rows(with_states, frame, weights).without_zero_weights()
+        _check_complete(with_states, data, frame)
+        total += Summary.of(net, with_states, data)
     return total
 
 

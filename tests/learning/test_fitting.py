@@ -1,3 +1,4 @@
+import io
 import pickle
 import tracemalloc
 
@@ -139,3 +140,19 @@ def test_summaries_refuse_what_one_table_would_and_other_networks():
         bn.fit(PAIR, iter([pd.DataFrame({"A": ["a", "a"], "B": ["x", None]})]))
     with pytest.raises(ValueError, match="different network"):
         bn.fit(random_network(0), bn.summarise(PAIR, one))
+
+
+@pytest.mark.parametrize("blank", ["a", ""])
+@pytest.mark.parametrize("order", [1, -1])
+def test_chunks_that_pandas_reads_as_different_types_give_the_fit_of_one_table(order, blank):
+    text = "children,y\n" + "1,a\n2,b\n" * 5 + f"3+,a\n1,b\n1,{blank}\n"
+    net, whole = bn.Network.from_edges([("children", "y")]), pd.read_csv(io.StringIO(text))
+    chunks = list(pd.read_csv(io.StringIO(text), chunksize=10))[::order]
+    assert_same_parameters(bn.fit(net, chunks), bn.fit(net, whole), atol=1e-6)
+
+
+def test_a_short_last_chunk_is_not_taken_for_measurements():
+    net, rows = bn.Network({"hour": bn.Table()}), pd.DataFrame({"hour": np.arange(1015) % 24})
+    assert_same_parameters(bn.fit(net, iter([rows[:1000], rows[1000:]])), bn.fit(net, rows))
+    with pytest.raises(ValueError, match="looks like measurements"):
+        bn.fit(net, [rows[1000:]])
