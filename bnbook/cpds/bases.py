@@ -12,9 +12,13 @@ import pandas as pd
 from bnbook.cpds.declarations import as_parameter
 from bnbook.errors import check_count, check_size
 from bnbook.priors.base import check_positive
+from bnbook.solvers.least_squares import ROUNDING
 from bnbook.types import Floats
 
 Basis: TypeAlias = Callable[[Floats], Floats]
+
+# The part of xᵈ that no lower power explains is about (sd / 2 mean)ᵈ of the whole.
+LEAST_OWN_PART = 1e-14
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,17 @@ class Polynomial:
         for term, feature in zip(terms, features, strict=True):
             made[term] = np.multiply(made[term[:-1]], x[:, term[-1]], out=feature)  # type: ignore[index]
         return features.T
+
+    def check_spread(self, mean: Floats, sd: Floats, what: str) -> None:
+        """Refuse inputs so far from zero that their highest power rounds to a mix of the others.
+
+        :meta private:
+        """
+        least = min(0.1, 2 * LEAST_OWN_PART ** (1 / self.degree))
+        for i in np.flatnonzero((ROUNDING * abs(mean) < sd) & (sd < least * abs(mean))):
+            fault = f"An input of {what} has mean {mean[i]:.6g} and standard deviation {sd[i]:.3g}"
+            remedy = "Subtract a typical value from that column first."
+            raise ValueError(f"{fault}, so rounding would lose its power {self.degree}. {remedy}")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """What the linear-Gaussian, softmax and Poisson CPDs share: a weight on each feature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from bnbook.cpds.base import CPD
-from bnbook.cpds.bases import Basis
+from bnbook.cpds.bases import Basis, Polynomial
 from bnbook.cpds.declarations import shaped
 from bnbook.errors import check_size
 from bnbook.priors.shapes import Axes, sizes
+from bnbook.statistics.moments import Moments
 from bnbook.types import Array, Flags, Floats, frozen
 from bnbook.variables import Data, Family, Variable
 
@@ -79,6 +80,14 @@ class LinearCPD(CPD):
                 blocks.append(data.of(parent))
         joined = blocks[0] if len(blocks) == 1 else np.hstack([np.empty((data.n, 0)), *blocks])
         return np.asarray(joined, float)
+
+    def _check_basis(self, features: Callable[[], Moments]) -> None:
+        """Refuse a polynomial that rounding would spoil. Its first features are the inputs."""
+        if isinstance(self.basis, Polynomial) and "weights" not in self.fixed:
+            inputs = sum(parent.size for parent in self.regressors if not parent.discrete)
+            seen = features()
+            sd = np.sqrt(seen.squares / seen.weight)
+            self.basis.check_spread(seen.mean[:inputs], sd[:inputs], self.family.describe())
 
     def _expanded(self, x: Floats) -> Floats:
         """Apply the basis, if it has any inputs."""

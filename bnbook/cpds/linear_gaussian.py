@@ -294,6 +294,7 @@ class LinearGaussian(LinearCPD, ContinuousCPD):
             raise ValueError(f"There are no rows to fit {self.family.describe()}.")
         what = f"The covariance of {self.family.describe()}"
         check_size(math.prod(sizes(self._form.axes.variance)), what, 'Use noise="diagonal".')
+        self._check_basis(lambda: statistics.flat().pooled())
         if isinstance(prior, NormalPrior):
             if not self.n_parameters:
                 return self

@@ -10,10 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnbook.alignment import axis
-from bnbook.cpds.bases import (
-    Basis,
-    as_basis,
-)
+from bnbook.cpds.bases import Basis, as_basis
 from bnbook.cpds.cells import unseen_states
 from bnbook.cpds.declarations import as_fixed, as_names, as_parameter
 from bnbook.cpds.linear import LinearCPD
@@ -27,6 +24,7 @@ from bnbook.solvers.objective import Objective, scores
 from bnbook.solvers.separation import Separated
 from bnbook.statistics import Rows
 from bnbook.statistics.base import tally
+from bnbook.statistics.moments import Moments
 from bnbook.types import Floats, frozen
 from bnbook.variables import Data, Family, Variable
 
@@ -117,6 +115,7 @@ class LinearPredictor(LinearCPD):
     def _newton(self, data: Data, prior: WeightPrior | None) -> Self:
         """Fit the coefficients that are not fixed, starting from any that the CPD has."""
         objective, theta = self.objective(data, prior), self.theta
+        self._check_basis(lambda: Moments.of([objective.X], data.weights))
         max_iter, tol = self.max_iter or MAX_ITER, max(self.tol or TOL, TOL)
         try:
             found, steps, converged = fit_glm(objective, theta, max_iter, tol)

@@ -293,3 +293,13 @@ def test_dicts_and_labelled_matrices_are_matched_by_label():
     assert (cpd.variance.tolist(), cpd.extra_variance.tolist()) == ([[4, 1], [1, 9]], [1, 2])
     with pytest.raises(ValueError, match="x_2"):
         node(weights={"x_2": 2, "x_0": 1})
+
+
+@pytest.mark.parametrize("kind", [bn.LinearGaussian, bn.Poisson])
+def test_a_power_that_rounding_would_lose_is_refused(kind):
+    seconds = np.linspace(-1800, 1800, 50)
+    rows = pd.DataFrame({"t": seconds + 1.7e9, "y": (20 + 15 * (seconds / 1800) ** 3).round()})
+    net = bn.Network({"t": bn.Input(), "y": kind(["t"], basis=bn.Polynomial(3))})
+    with pytest.raises(ValueError, match=r"'y' has mean 1.7e\+09 .* lose its power 3. Subtract"):
+        bn.fit(net, rows)
+    assert bn.fit(net, rows.assign(t=seconds))["y"].weights[2] * 1800**3 > 0.5
