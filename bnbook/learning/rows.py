@@ -51,6 +51,8 @@ def sample_of(data: Data, rng: np.random.Generator, least: int = 0) -> Data:
         if values.ndim == 1 or has_missing(values):
             for kinds in [values + 1] if values.ndim == 1 else missing_cells(values).T.astype(int):
                 chance = np.maximum(chance, RARE_ROWS / np.bincount(kinds)[kinds])
-    chosen = np.flatnonzero(rng.random(data.n) < chance)
+    # Simulated rows may come from this very seed. Its first numbers would pick out one cluster.
+    unrelated = np.random.default_rng(rng.integers(2**63))
+    chosen = np.flatnonzero(unrelated.random(data.n) < chance)
     reweighted: Floats = weights[chosen] / np.minimum(chance[chosen], 1)
     return replace(data.take(chosen), weights=reweighted)
