@@ -86,11 +86,13 @@ def normal_joint(net, case):
 
 
 def unfitted(net):
-    cpds = {}
-    for name in net:
-        cpd = net[name]
-        cpds[name] = type(cpd)(**cpd.arguments | dict.fromkeys(cpd.parameter_names))
-    return bn.Network(cpds, net.shared)
+    """Forget every parameter that is not fixed."""
+    return bn.Network({name: unfitted_cpd(net[name]) for name in net}, net.shared)
+
+
+def unfitted_cpd(cpd):
+    free = [name for name in cpd.parameter_names if name not in getattr(cpd, "fixed", ())]
+    return type(cpd)(**cpd.arguments | dict.fromkeys(free))
 
 
 def assert_same_parameters(one, other, atol=1e-9):

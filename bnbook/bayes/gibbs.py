@@ -14,7 +14,8 @@ from bnbook.bayes.metropolis import Laplace, metropolis_hastings
 from bnbook.cpds import CPD, NoisyOR, Table
 from bnbook.learning.em import Effort
 from bnbook.learning.fitting import fit_data
-from bnbook.learning.starts import complete_rows, filled, hidden_nodes
+from bnbook.learning.guesses import filled, hidden_nodes
+from bnbook.learning.starts import complete_rows
 from bnbook.learning.updates import with_groups
 from bnbook.network import Network
 from bnbook.priors import Prior

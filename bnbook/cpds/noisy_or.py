@@ -145,7 +145,8 @@ class NoisyOR(DiscreteCPD):
         effect = data.of(self.family.node) == self.present_codes()[-1]
         return weights[~effect] @ causes[~effect], causes[effect], weights[effect]
 
-    def _with_chances(self, chances: Floats) -> Self:
+    def with_chances(self, chances: Floats) -> Self:
+        """Return this CPD with other probabilities, laid out as `chances` is."""
         return self.replace(leak=frozen(chances[0]), probs=frozen(chances[1:]))
 
     def maximise(
@@ -154,8 +155,8 @@ class NoisyOR(DiscreteCPD):
         """Fit rows or, from an E-step on the chain, each cause's failures and successes."""
         pseudo_count = prior.count if prior else 0
         if isinstance(statistics, Rows):
-            return self._with_chances(self._most_likely(statistics.data(self.family), pseudo_count))
-        return self._with_chances(shares(statistics.values + pseudo_count)[:, 1])
+            return self.with_chances(self._most_likely(statistics.data(self.family), pseudo_count))
+        return self.with_chances(shares(statistics.values + pseudo_count)[:, 1])
 
     def gibbs_step(self, rows: Data, prior: K2, rng: np.random.Generator) -> Self:
         """Draw the first cause that acted in each row, and then each probability from its Beta.
@@ -172,7 +173,7 @@ class NoisyOR(DiscreteCPD):
         acted = rng.multinomial(weights.astype(int), shares(first))
         later = acted.sum(axis=1, keepdims=True) - acted.cumsum(axis=1)
         failures += (later * causes).sum(axis=0)
-        return self._with_chances(rng.beta(acted.sum(axis=0) + prior.count, failures + prior.count))
+        return self.with_chances(rng.beta(acted.sum(axis=0) + prior.count, failures + prior.count))
 
     def _most_likely(self, data: Data, pseudo_count: float) -> Floats:
         """Maximise the log-likelihood, which is concave in the rates -log(1 - p)."""

@@ -10,20 +10,18 @@ from bnbook.errors import ImpossibleEvidence, listing
 from bnbook.inference.imputation import blocking_numbers, impute
 from bnbook.inference.terms import relevant_rows
 from bnbook.learning.em import Effort, Run, Steps
+from bnbook.learning.guesses import filled, latent_nodes
 from bnbook.learning.restarts import best_run
 from bnbook.learning.routes.factor import fit_factors, is_factor_model
 from bnbook.learning.rows import merged, sample_of
-from bnbook.learning.starts import complete_rows, filled, smoothed, starting_points
+from bnbook.learning.safeguards import Safeguards
+from bnbook.learning.starts import complete_rows, smoothed, starting_points
 from bnbook.learning.steps import general_steps, sampled_steps
-from bnbook.learning.updates import log_prior, maximise, with_steady_floors
+from bnbook.learning.updates import log_prior, maximise
 from bnbook.network import Network
 from bnbook.priors import Prior
 from bnbook.variables import Data, any_missing
 
-# A tree keeps the splits that its complete rows give, unless they are very few. Regrown on
-# responsibilities, it would memorise them: any wrong guess, however light, gets a leaf of its own.
-# So where it has to be regrown, each leaf must hold the weight of √n of the n rows.
-ROWS_FOR_SPLITS = 20
 REDRAWS, ROUGH_TOL = 2, 1e-4
 
 
@@ -84,13 +82,9 @@ def run_em(
     draws: int | None = None,
 ) -> Run:
     """Run EM on `data` or, if that is only a sample, on all the `parts`."""
-    trees = {name: cpd for name in net if isinstance(cpd := net[name], Tree | Forest)}
-    enough = min(ROWS_FOR_SPLITS, data.n / 10)
-    keep_splits = [name for name in trees if complete_rows(net[name], data).sum() > enough]
-    regrown = [n for n in trees if n not in keep_splits and not trees[n].min_weight_fraction_leaf]
-    net = _with_least_leaf(net, regrown, min(data.row_weights.clip(1).sum() ** -0.5, 0.1))
-    net = with_steady_floors(net, data.values)
-    steps = general_steps(parts or [data], priors, rng, keep_splits, not effort.tol)
+    guards = Safeguards(net, data, dict.fromkeys(net, data), latent_nodes(net, data))
+    net = guards.net
+    steps = general_steps(parts or [data], priors, rng, guards.keep_splits, not effort.tol)
     guessed, sample = [name for name in net if not net[name].fitted], data
     if guessed and fits_on_a_sample(net) and not draws:
         sample = sample_of(data, rng, least=5 * net.n_parameters)
@@ -109,13 +103,7 @@ def run_em(
     except ImpossibleEvidence as error:
         advice = "EM starts from the network's parameters: start from ones that allow every row."
         raise ImpossibleEvidence(f"{error} {advice}") from None
-    return run._replace(net=_with_least_leaf(with_steady_floors(run.net, {}), regrown, 0.0))
-
-
-def _with_least_leaf(net: Network, trees: list[str], share: float) -> Network:
-    """Set the least share of the weight that each leaf of some trees must hold."""
-    changed = {name: net[name].replace(min_weight_fraction_leaf=share) for name in trees}
-    return net.with_parameters(changed)
+    return guards.removed(run)
 
 
 def _monte_carlo_em(

@@ -11,7 +11,7 @@ from bnbook.cpds import Input
 from bnbook.frames.columns import check_frame, check_hidden, no_column
 from bnbook.frames.discovery import discover_states
 from bnbook.frames.reading import read_rows
-from bnbook.learning.starts import hidden_nodes
+from bnbook.learning.guesses import hidden_nodes
 from bnbook.network import Network
 from bnbook.variables import Data
 

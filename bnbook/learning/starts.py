@@ -2,38 +2,87 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bnbook import graph
-from bnbook.cpds import CPD, Forest, Input, Kernel, Table, Tree, Uniform
+from bnbook.cpds import CPD, Forest, Kernel, LinearGaussian, NoisyOR, Table, Tree, Uniform
+from bnbook.cpds.table import shares
 from bnbook.learning.em import Effort
-from bnbook.learning.updates import maximise
+from bnbook.learning.guesses import HANDFUL, filled, guessed_values, hidden_nodes, latent_nodes
+from bnbook.learning.updates import maximise, with_groups
 from bnbook.network import Network
-from bnbook.priors import K2, GaussianPrior, Prior
-from bnbook.solvers.clustering import k_means_plus_plus, lloyd
-from bnbook.types import Array, Flags, Floats, Ints
-from bnbook.variables import Data, Variable, any_missing, has_missing, missing_cells
+from bnbook.priors import K2, GaussianPrior, Prior, TablePrior
+from bnbook.types import Flags, Floats, Ints
+from bnbook.variables import Data, Variable, any_missing
 
 DEFAULT_RESTARTS = 10
-HANDFUL = 4  # rows for each state
 FILLED_WEIGHT = 0.01  # enough to keep the variance of a lone complete row from zero
+NEAR_ZERO = 1e-3  # the least probability, or share of a variance, that EM soon raises
 OUT_OF_REACH = np.log(1e-6)
 # The parameters of these kinds are, more or less, the rows of an earlier fit.
 START_AFRESH = Tree, Forest, Kernel, Uniform
 
 
-def hidden_nodes(net: Network, data: Data) -> list[str]:
-    """List the nodes, other than inputs, that no row observes."""
-    seen = data.seen
-    return [name for name in net if name not in seen and not isinstance(net[name], Input)]
-
-
 def starting_points(
+    net: Network,
+    data: Data,
+    priors: Mapping[str, Prior],
+    rng: np.random.Generator,
+    effort: Effort,
+    guessed: Collection[str] = (),
+) -> list[Network]:
+    """Keep the network's parameters where EM can move on from them, and guess the others.
+
+    `guessed` names the latent numbers for which the caller has put guesses in the rows.
+    """
+    if not effort.tol:
+        return _starts(net, data, priors, rng, effort)
+    net = net.with_parameters({name: _off_zero(net[name], priors.get(name)) for name in net})
+    starts = _starts(net, data, priors, rng, effort)
+    wider = _wider_variances(net, data, guessed, rng)
+    return [*starts, with_groups(starts[0], wider)] if wider else starts
+
+
+def _off_zero(cpd: CPD, prior: Prior | None) -> CPD:
+    """EM never leaves a probability of zero. Only in a table with no prior is it meant to stay."""
+    if isinstance(cpd, NoisyOR) and cpd.fitted:
+        return cpd.with_chances(cpd.chances.clip(NEAR_ZERO, 1 - NEAR_ZERO))
+    if isinstance(cpd, Table) and cpd.fitted and isinstance(prior, TablePrior):
+        ruled_out = (cpd.probs == 0) & (prior.pseudo_counts(cpd.family) > 0)
+        return cpd.replace(probs=shares(cpd.probs + NEAR_ZERO * ruled_out))
+    return cpd
+
+
+def _wider_variances(
+    net: Network, data: Data, guessed: Collection[str], rng: np.random.Generator
+) -> dict[tuple[str, ...], CPD]:
+    """Widen each given variance beside a latent number, if it is too small for EM to raise it."""
+    numbers = {*guessed, *(name for name in hidden_nodes(net, data) if net[name].states is None)}
+    given = {
+        group: cpd
+        for group in net.groups
+        if isinstance(cpd := net[group[0]], LinearGaussian) and cpd.fitted
+        if "variance" not in cpd.fixed and not numbers.isdisjoint([group[0], *cpd.parents])
+    }
+    if not given:
+        return {}
+    line = "weights", "intercept"
+    lines = {group: cpd.replace(variance=None, fixed=line) for group, cpd in given.items()}
+    names = [name for group in given for name in group]
+    rough: Any = guess(with_groups(net, lines), data, names, {}, rng, scattered=False, labels={})
+    return {
+        group: cpd.replace(variance=rough[group[0]].variance)
+        for group, cpd in given.items()
+        if (cpd.variances < NEAR_ZERO * rough[group[0]].variances).any()
+    }
+
+
+def _starts(
     net: Network, data: Data, priors: Mapping[str, Prior], rng: np.random.Generator, effort: Effort
 ) -> list[Network]:
-    """Keep the network's parameters where EM can move on from them, and guess the others."""
-    hidden = set(hidden_nodes(net, data))
+    hidden = set(latent_nodes(net, data))
     stuck, labels = _stuck_nodes(net, data, hidden, rng, textbook=not effort.tol)
     names = stuck | {n for n in net if not net[n].fitted or isinstance(net[n], START_AFRESH)}
     if not names:
@@ -115,25 +164,21 @@ def guess(
     A discrete one is guessed by clustering its children or, if `scattered`, by giving each state
     a handful of random rows, which suits groups that overlap.
     """
-    hidden, children = hidden_nodes(net, data), graph.children_of(net.parents)
-    values, weights = filled(net, data, net, rng) | dict(labels), data.row_weights
-    for variable in (net.variable(name) for name in reversed(hidden) if name not in labels):
-        below = children[variable.name]
-        below = [name for name in below if name in data.values] or below
-        if below and not (scattered and variable.discrete):
-            view = np.hstack([_standardised(net.variable(name), values[name]) for name in below])
-            values[variable.name] = _summary_of(view, variable, data.row_weights, rng)
+    hidden, weights = latent_nodes(net, data), data.row_weights
+    values = guessed_values(net, data, set(net).difference(names), labels, scattered, rng)
     if scattered:  # the handful has nearly all the weight
         states = max(net.variable(name).size for name in hidden)
         weights = np.where(rng.permutation(data.n) < HANDFUL * states, 1.0, states / data.n / 10)
+        for name in data.seen.keys() & hidden:
+            weights[data.values[name] >= 0] = 1
         weights *= rng.uniform(0.5, 1.5, data.n)  # or repeated rows could make the states alike
     known = replace(data, values={**data.values, **{name: values[name] for name in hidden}})
     statistics = {}
     for name in (name for name in net if name in names):
         complete = complete_rows(net[name], known)
         memorises = isinstance(net[name], Tree | Forest | Kernel) and complete.any()
-        shares = np.where(complete, 1, 0 if memorises else FILLED_WEIGHT)
-        rows = Data(data.n, values, weights * shares)
+        counted = np.where(complete, 1, 0 if memorises else FILLED_WEIGHT)
+        rows = Data(data.n, values, weights * counted)
         statistics[name] = net[name].statistics(rows.without_zero_weights())
     return maximise(net, statistics, smoothed(net, names, priors, Data(data.n, {}, weights)), rng)
 
@@ -151,43 +196,3 @@ def smoothed(
 def complete_rows(cpd: CPD, data: Data) -> Flags:
     """Mark the rows that show the whole of a family."""
     return np.asarray(~np.any([any_missing(data.of(v)) for v in cpd.family.members], axis=0))
-
-
-def filled(
-    net: Network, data: Data, names: Iterable[str], rng: np.random.Generator
-) -> dict[str, Array]:
-    """Fill some nodes' missing values from elsewhere in their columns, or at random if latent."""
-    values, seen = dict[str, Array](), data.seen
-    for v in map(net.variable, names):
-        if v.name not in seen and v.discrete:
-            values[v.name] = rng.permutation(data.n) % v.size
-        elif v.name not in seen:
-            values[v.name] = rng.standard_normal((data.n, v.size))
-        elif has_missing(seen[v.name]):
-            values[v.name] = seen[v.name].copy()
-            for column in np.atleast_2d(values[v.name].T):
-                gaps = missing_cells(column)
-                column[gaps] = rng.choice(column[~gaps] if not gaps.all() else [0], gaps.sum())
-        else:
-            values[v.name] = seen[v.name]
-    return values
-
-
-def _standardised(variable: Variable, values: Array) -> Floats:
-    """Write a node as centred numbers on the scale of one."""
-    block = values[:, None] == np.arange(variable.size) if variable.discrete else values
-    block = block - block.mean(axis=0)
-    spread = 1 if variable.discrete else block.std(axis=0)
-    return np.asarray(block / np.where(spread > 0, spread, 1))
-
-
-def _summary_of(
-    view: Floats, variable: Variable, weights: Floats, rng: np.random.Generator
-) -> Array:
-    """Guess states by k-means, and numbers by noisy directions near the view's principal ones."""
-    if variable.discrete:
-        found = lloyd(view, weights, k_means_plus_plus(view, variable.size, weights, rng), 4, 1e-2)
-        # Numbering the clusters in order makes nodes that share a CPD agree on their labels.
-        return np.asarray(found.centres[:, 0].argsort().argsort()[found.labels])
-    scores = view @ (view.T @ rng.standard_normal((len(view), variable.size)))
-    return 0.8 * _standardised(variable, scores) + rng.normal(0, 0.6, scores.shape)

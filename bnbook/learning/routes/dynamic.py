@@ -7,29 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from bnbook import graph
-from bnbook.cpds import Forest, LinearGaussian, Table, Tree, Uniform
+from bnbook.cpds import LinearGaussian, Table, Uniform
 from bnbook.dynamic.network import DynamicNetwork, initial, lagged
 from bnbook.dynamic.record import Record
 from bnbook.inference.chain_discrete import DiscreteChain
 from bnbook.inference.chain_gaussian import GaussianChain, linked_numbers
 from bnbook.inference.chains import baum_welch_e_step, is_hidden_markov
 from bnbook.learning.em import Effort, Run, Steps
+from bnbook.learning.guesses import filled, latent_nodes, standardised
 from bnbook.learning.incomplete import fits_on_a_sample
 from bnbook.learning.restarts import best_run
-from bnbook.learning.starts import filled, hidden_nodes, smoothed, starting_points
+from bnbook.learning.safeguards import Safeguards
+from bnbook.learning.starts import smoothed, starting_points
 from bnbook.learning.steps import improve
-from bnbook.learning.updates import (
-    Priors,
-    Statistics,
-    maximise,
-    priors_by_node,
-    with_groups,
-    with_steady_floors,
-)
+from bnbook.learning.units import GivenUnits
+from bnbook.learning.updates import Priors, Statistics, maximise, priors_by_node, with_groups
 from bnbook.network import Network
 from bnbook.priors import Prior
-from bnbook.types import Floats
+from bnbook.types import Array, Floats
 from bnbook.variables import has_missing
 
 # A long record's starts are guessed and compared on so many pieces of so many steps.
@@ -43,17 +38,19 @@ def fit_dynamic(
     """Fit complete sequences in one pass, and others by EM."""
     priors = priors_by_node(model, prior)
     held = _lone_starts(model, record) if effort.tol else []
+    own = {called(name): data for called, _, data in record.slices for name in model.names}
     if all(record.data.complete_in(model.variable(name)) for name in model.names):
-        own = {called(name): data for called, _, data in record.slices for name in model.names}
         totals = {name: model[name].statistics(own[name]) for name in own if name not in held}
         return Run(maximise(model, totals, priors, rng), totals)
 
     for name in (n for n in model if isinstance(model[n], Uniform) and model[n].parents):
         raise ValueError(f"EM cannot fit the bounds of {name!r} along a sequence. Unroll it.")
-    steady: Any = with_steady_floors(model, record.data.values)
-    starts = starting_models(steady, record, priors, rng, effort)
-    run = run_chain_em(starts, record, held, priors, rng, effort)
-    return run._replace(net=with_steady_floors(run.net, {}))
+    names = latent_nodes(model.first, record.data)
+    latent = [called(name) for name in names for called in (initial, lagged, str)]
+    guards = Safeguards(model, record.data, own, latent)
+    starts = starting_models(guards.net, record, priors, rng, effort)
+    run = run_chain_em(starts, record, held, priors, rng, effort, guards.keep_splits)
+    return guards.removed(run)
 
 
 def run_chain_em(
@@ -63,27 +60,30 @@ def run_chain_em(
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
     effort: Effort,
+    keep_splits: Collection[str] = (),
 ) -> Run:
     """Run EM from the best start. The nodes that are `held` keep their CPDs."""
     model, trial = starts[0], None
     if (sample := _sample(model, record)) is not record:
         # Smoothing keeps a sample from ruling out what only the other steps show.
         trial = _steps(model, sample, held, smoothed(model, model, priors, sample.data), rng)
-    steps = _steps(model, record, held, priors, rng)
+    steps = _steps(model, record, held, priors, rng, keep_splits)
     return best_run(starts, steps, replace(effort, each_row=False), trial, SAMPLE_TOL)
 
 
 def _sample(model: Any, record: Record) -> Record:
-    """Join evenly spaced pieces of a long record, if the model allows the jumps between them."""
+    """Take evenly spaced pieces of a long record, if the model allows a sequence to begin there."""
     tables = [model[name] for name in model if isinstance(model[name], Table)]
     has_zeros = any(table.fitted and not table.probs.all() for table in tables)
     if record.data.n < 2 * PIECES * PIECE_STEPS or has_zeros or not fits_on_a_sample(model):
         return record
-    if linked_numbers(model, record):
+    few_labels = record.data.seen.keys() & latent_nodes(model.first, record.data)
+    if few_labels or linked_numbers(model, record):  # a sample could miss those labels
         return record
     starts = np.linspace(0, record.data.n - PIECE_STEPS, PIECES, dtype=int)
     rows = (starts[:, None] + np.arange(PIECE_STEPS)).ravel()
-    return Record(record.data.take(rows), record.first[rows], rows, model.carried)
+    first = record.first[rows] | (np.arange(len(rows)) % PIECE_STEPS == 0)
+    return Record(record.data.take(rows), first, rows, model.carried)
 
 
 def _steps(
@@ -92,6 +92,7 @@ def _steps(
     held: Collection[str],
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
+    keep_splits: Collection[str] = (),
 ) -> Steps:
     numbers, hidden_markov = GaussianChain(model, record), is_hidden_markov(model, record)
 
@@ -104,10 +105,6 @@ def _steps(
         found = {name: own for _, each in parts for name, own in each.items() if name not in held}
         return np.sum([log_c for log_c, _ in parts], axis=0), found
 
-    # A tree keeps the splits that its complete rows give, unless it has a hidden parent.
-    seen = {called(name) for name in record.data.seen for called in (initial, lagged, str)}
-    trees = [name for name in model if isinstance(model[name], Tree | Forest)]
-    keep_splits = [name for name in trees if seen >= {name, *model[name].parents}]
     m_step = partial(improve, priors=priors, rng=rng, keep_splits=keep_splits)
     return Steps(e_step, m_step, record.data.row_weights, priors)
 
@@ -135,29 +132,39 @@ def starting_models(
 ) -> list[Network]:
     """Guess as for independent rows, and then give the hidden states a memory."""
     start, numbers = model.first, linked_numbers(model, record)
-    # A sample could miss the few steps whose labels say which state is which.
-    partly_seen = any(map(has_missing, record.data.seen.values()))
-    data = record.data if partly_seen else _sample(model, record).data
-    hidden, guesses = hidden_nodes(start, data), filled(start, data, start, rng)
-    children = graph.children_of({n: [p for p in model[n].parents if p in start] for n in start})
-    # A latent number starts as a noisy copy of a child, since fixed weights may tie their units.
+    # A sample could miss the steps whose labels say which state is which.
+    if not any(map(has_missing, record.data.seen.values())):
+        record = _sample(model, record)
+    data, apart = record.data, Network({name: model[name] for name in model})
+    hidden, guesses = latent_nodes(start, data), filled(start, data, start, rng)
+    units = GivenUnits(apart, data, kept=model.nodes)
+    # A latent number starts as a noisy copy of a child or, if it has none, of the other numbers.
     for name in (name for name in reversed(model.names) if name in hidden and name in numbers):
-        if below := [guesses[child] for child in children[name] or numbers if child != name]:
+        if below := [guesses[child] for child in units.children[name] or numbers if child != name]:
             copy = np.hstack(below).take(range(start.variable(name).size), axis=1, mode="wrap")
-            guesses[name] = copy + guesses[name] * copy.std(axis=0) / 2
-            guesses[name] -= 0 if children[name] else copy.mean(axis=0)
+            scores = standardised(start.variable(name), copy) + guesses[name] / 2
+            if units.children[name]:
+                rows = guesses | _lags(guesses, record)
+                guesses[name] = units.convert(name, scores, rows, rng, start=initial(name))
+            else:
+                guesses[name] = scores * copy.std(axis=0)
     known = {name: guesses[name] for name in numbers} | data.seen
     values = known | {initial(name): own for name, own in known.items()}
-    values |= {lagged(name): np.roll((guesses | known)[name], 1, axis=0) for name in model.carried}
-    apart = Network({name: model[name] for name in model})
+    values |= _lags(guesses | known, record)
     unfitted = [name for name in model.carried if name in hidden and not model[name].fitted]
     found = []
-    guessed = starting_points(apart, replace(data, values=values), priors, rng, effort)
+    guessed = starting_points(apart, replace(data, values=values), priors, rng, effort, numbers)
     for attempt, net in enumerate(guessed):
         cpds = {group: net[group[0]] for group in model.groups}
         cpds |= {(n,): _with_memory(net[n], attempt % 4 < 2, rng) for n in unfitted if (n,) in cpds}
         found.append(with_groups(model, cpds))
     return found
+
+
+def _lags(values: Mapping[str, Array], record: Record) -> dict[str, Array]:
+    """Return the values of a step earlier. A sequence's first step has only its own."""
+    earlier = np.arange(record.data.n) - ~record.first
+    return {lagged(name): values[name][earlier] for name in record.carried}
 
 
 def _with_memory(cpd: Any, sticky: bool, rng: np.random.Generator) -> Any:

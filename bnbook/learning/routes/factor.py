@@ -18,8 +18,9 @@ from bnbook.cpds.gaussian_noise import noise_floor
 from bnbook.inference.exact import log_joint
 from bnbook.inference.factor_model import expected_moments
 from bnbook.learning.em import Effort, Run, Steps
+from bnbook.learning.guesses import hidden_nodes
 from bnbook.learning.restarts import FINALISTS, best_run
-from bnbook.learning.starts import hidden_nodes, starting_points
+from bnbook.learning.starts import starting_points
 from bnbook.learning.steps import general_steps
 from bnbook.learning.updates import Statistics
 from bnbook.network import Network
