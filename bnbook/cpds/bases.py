@@ -50,16 +50,14 @@ class Polynomial:
             made[term] = np.multiply(made[term[:-1]], x[:, term[-1]], out=feature)  # type: ignore[index]
         return features.T
 
-    def check_spread(self, mean: Floats, sd: Floats, what: str) -> None:
-        """Refuse inputs so far from zero that their highest power rounds to a mix of the others.
 
-        :meta private:
-        """
-        least = min(0.1, 2 * LEAST_OWN_PART ** (1 / self.degree))
-        for i in np.flatnonzero((ROUNDING * abs(mean) < sd) & (sd < least * abs(mean))):
-            fault = f"An input of {what} has mean {mean[i]:.6g} and standard deviation {sd[i]:.3g}"
-            remedy = "Subtract a typical value from that column first."
-            raise ValueError(f"{fault}, so rounding would lose its power {self.degree}. {remedy}")
+def check_spread(degree: int, mean: Floats, sd: Floats, what: str) -> None:
+    """Refuse inputs so far from zero that their highest power rounds to a mix of the others."""
+    least = min(0.1, 2 * LEAST_OWN_PART ** (1 / degree))
+    for i in np.flatnonzero((ROUNDING * abs(mean) < sd) & (sd < least * abs(mean))):
+        fault = f"An input of {what} has mean {mean[i]:.6g} and standard deviation {sd[i]:.3g}"
+        remedy = "Subtract a typical value from that column first."
+        raise ValueError(f"{fault}, so rounding would lose its power {degree}. {remedy}")
 
 
 @dataclass(frozen=True)

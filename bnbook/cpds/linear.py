@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bnbook.cpds.base import CPD
-from bnbook.cpds.bases import Basis, Polynomial
+from bnbook.cpds.bases import Basis, Polynomial, check_spread
 from bnbook.cpds.declarations import shaped
 from bnbook.errors import check_size
 from bnbook.priors.shapes import Axes, sizes
@@ -87,7 +87,7 @@ class LinearCPD(CPD):
             inputs = sum(parent.size for parent in self.regressors if not parent.discrete)
             seen = features()
             sd = np.sqrt(seen.squares / seen.weight)
-            self.basis.check_spread(seen.mean[:inputs], sd[:inputs], self.family.describe())
+            check_spread(self.basis.degree, seen.mean[:inputs], sd[:inputs], self.family.describe())
 
     def _expanded(self, x: Floats) -> Floats:
         """Apply the basis, if it has any inputs."""
