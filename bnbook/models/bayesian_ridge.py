@@ -30,7 +30,7 @@ class BayesianRidge(EvidenceSettings, Regressor):
     alpha_1, alpha_2, lambda_1, lambda_2
         The shape and the rate of a Gamma prior on each precision.
     alpha_init, lambda_init
-        Where the precisions start.
+        Where the precisions start. By default the fit looks for the highest of several maxima.
     fit_intercept
         If false, the line passes through the origin.
 

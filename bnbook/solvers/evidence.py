@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnbook.solvers.least_squares import ROUNDING
 from bnbook.types import Floats
 
 # The default rate of each hyperprior, in the data's own units. It keeps the precisions finite.
@@ -31,17 +32,43 @@ class EvidenceSettings:
 def maximise_evidence(
     x_squares: Floats, y_squares: Floats, rss: float, n: float, settings: EvidenceSettings
 ) -> tuple[float, float, Floats, bool]:
-    """Run MacKay's updates. Return alpha, lambda, each round's score, and if they converged.
+    """Return alpha, lambda, each round's score, and whether the rounds converged.
 
     Along the principal axes of X, each weight is a problem of its own. So it takes X's sum of
     squares along each axis, the part of y's that each axis can explain, and the part that none can.
     """
+    found = _mackay(x_squares, y_squares, rss, n, settings)
+    axes = x_squares[x_squares > ROUNDING**2 * x_squares.max(initial=0)]
+    if settings.alpha_init or settings.lambda_init or not (len(axes) and y_squares.any()):
+        return found
+    # Columns in very different units give several maxima, so survey the ratio lambda / alpha.
+    ratios = np.append(found[1] / found[0], np.geomspace(axes.min(), axes.max(), 50))
+    shrunk = ratios[:, None] / (ratios[:, None] + x_squares)
+    variances = (rss + shrunk @ y_squares) / n
+    # Counting the row that the intercept uses up would favour a perfect fit, on wide data.
+    scores = (np.log(shrunk).sum(axis=1) - (n - settings.fit_intercept) * np.log(variances)) / 2
+    if scores[best := scores.argmax()] < scores[0] + 1:
+        return found
+    start = 1 / variances[best], ratios[best] / variances[best]
+    return _mackay(x_squares, y_squares, rss, n, settings, start)
+
+
+def _mackay(
+    x_squares: Floats,
+    y_squares: Floats,
+    rss: float,
+    n: float,
+    settings: EvidenceSettings,
+    start: tuple[float, float] | None = None,
+) -> tuple[float, float, Floats, bool]:
+    """Climb to a maximum of the evidence by MacKay's updates."""
     y_variance = (y_squares.sum() + rss) / n or 1.0
     weight_variance = y_variance * n / (x_squares.sum() or n)  # enough to explain all of y
     alpha_1, alpha_2 = settings.alpha_1, settings.alpha_2 or RATE * y_variance
     lambda_1, lambda_2 = settings.lambda_1, settings.lambda_2 or RATE * weight_variance
     alpha = settings.alpha_init or 1 / y_variance
     lam = settings.lambda_init or 1 / weight_variance
+    alpha, lam = start or (alpha, lam)
     scores, change = [], np.inf
     while True:
         # The share of each weight that the samples determine, and the share left to the prior.

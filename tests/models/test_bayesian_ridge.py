@@ -88,3 +88,12 @@ def test_a_file_with_impossible_parameters_is_refused(name, value, tmp_path):
     path.write_text(json.dumps(content))
     with pytest.raises(ValueError, match=name):
         bn.read(path)
+
+
+@pytest.mark.parametrize("unit", [2e4, 1e8])
+def test_a_wide_column_does_not_shrink_the_others_away(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    y = X @ [2, 1] + rng.normal(size=1000)
+    model = BayesianRidge().fit(X * [1, unit], y)
+    assert model.coef_ * [1, unit] == pytest.approx([2, 1], abs=0.1)
