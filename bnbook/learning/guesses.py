@@ -1,6 +1,6 @@
 """Rough values for what the rows lack, to which EM's starting parameters can be fitted."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bnbook.solvers.clustering import k_means_plus_plus, lloyd
 from bnbook.types import Array, Floats, Ints
 from bnbook.variables import Data, Variable, has_missing, missing_cells
 
-HANDFUL = 4  # rows for each state
+HANDFUL, PLENTY = 4, 10  # rows for each state
 
 
 def hidden_nodes(net: Network, data: Data) -> list[str]:
@@ -22,17 +22,20 @@ def hidden_nodes(net: Network, data: Data) -> list[str]:
 
 
 def latent_nodes(net: Network, data: Data) -> list[str]:
-    """List the hidden nodes, and the discrete parents whose labels are too few to start from."""
+    """List the hidden nodes, and the discrete parents whose labels are too few to start from.
+
+    Among plenty of labels of several states, a state that has none is taken to be rare or unused.
+    """
     parents, seen = {parent for parent, _ in net.edges}, data.seen
     found = set(hidden_nodes(net, data))
     for name in parents.intersection(seen):
         cpd = net[name]
         if cpd.states and not isinstance(cpd, Input) and has_missing(seen[name]):
             rows = np.bincount(seen[name] + 1, data.row_weights.clip(1), len(cpd.states) + 1)
-            unlabelled, labelled = rows[0] / rows.sum(), rows[1:]
-            too_few = unlabelled > 0.5 and labelled.min() < HANDFUL
-            alike = unlabelled > 0.1 and np.count_nonzero(labelled == 0) > 1  # two states, no label
-            found |= {name} if too_few or alike else set()
+            unlabelled, labelled = rows[0], rows[1:]
+            few = labelled.mean() < PLENTY or np.count_nonzero(labelled) == 1
+            if few and labelled.min() < HANDFUL and unlabelled > labelled.sum():
+                found.add(name)
     return [name for name in net if name in found]
 
 
@@ -57,17 +60,18 @@ def filled(
 def guessed_values(
     net: Network,
     data: Data,
+    latent: Sequence[str],
     kept: Collection[str],
     labels: Mapping[str, Ints],
     scattered: bool,
     rng: np.random.Generator,
 ) -> dict[str, Array]:
-    """Give every node a value in every row, and each latent one a summary of its children.
+    """Give every node a value in every row, and each `latent` one a summary of its children.
 
     States that have no `labels` are clusters or, if `scattered`, are drawn at random. Numbers
     agree with the CPDs that are `kept`, and with fixed parameters.
     """
-    latent, children = latent_nodes(net, data), graph.children_of(net.parents)
+    children = graph.children_of(net.parents)
     values, units = filled(net, data, net, rng), GivenUnits(net, data, kept)
     for variable in map(net.variable, reversed(latent)):
         name, observed = variable.name, data.of(variable)

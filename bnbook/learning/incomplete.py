@@ -10,7 +10,7 @@ from bnbook.errors import ImpossibleEvidence, listing
 from bnbook.inference.imputation import blocking_numbers, impute
 from bnbook.inference.terms import relevant_rows
 from bnbook.learning.em import Effort, Run, Steps
-from bnbook.learning.guesses import filled, latent_nodes
+from bnbook.learning.guesses import filled
 from bnbook.learning.restarts import best_run
 from bnbook.learning.routes.factor import fit_factors, is_factor_model
 from bnbook.learning.rows import merged, sample_of
@@ -82,7 +82,7 @@ def run_em(
     draws: int | None = None,
 ) -> Run:
     """Run EM on `data` or, if that is only a sample, on all the `parts`."""
-    guards = Safeguards(net, data, dict.fromkeys(net, data), latent_nodes(net, data))
+    guards = Safeguards(net, data, dict.fromkeys(net, data))
     net = guards.net
     steps = general_steps(parts or [data], priors, rng, guards.keep_splits, not effort.tol)
     guessed, sample = [name for name in net if not net[name].fitted], data
@@ -115,13 +115,13 @@ def _monte_carlo_em(
     effort: Effort,
 ) -> Run:
     """Fit roughly, draw afresh from that fit, and repeat. The last fit is as exact as is asked."""
-    net, rough = starts[0], replace(effort, tol=effort.tol and max(effort.tol, ROUGH_TOL))
+    net, rough = starts[-1], replace(effort, tol=effort.tol and max(effort.tol, ROUGH_TOL))
     # A kernel would store every draw as a point, and a uniform's bounds need the exact likelihood.
     if odd := [name for name in net if isinstance(net[name], Kernel | Uniform)]:
         fault = f"draws= cannot fit a Kernel or a Uniform that needs EM, such as {listing(odd)}."
         raise ValueError(f"{fault} Give it another CPD, or drop the rows that lack its parents.")
     for each in [rough] * REDRAWS + [effort]:
-        imputed = impute(starts[0], data, (), draws, rng)
+        imputed = impute(starts[-1], data, (), draws, rng)  # a widened start comes last
         run = best_run(starts, sampled_steps(steps, imputed), each)
         starts = [run.net]
     size = imputed.under(run.net).effective_size(np.mean)

@@ -1,15 +1,19 @@
 """Fewer rows for EM to work on: identical ones merged, and samples for choosing a start."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from bnbook.network import Network
-from bnbook.types import Floats
+from bnbook.solvers.clustering import assign, k_means_plus_plus
+from bnbook.types import Floats, Ints
 from bnbook.variables import Data, has_missing, missing_cells
 
 SAMPLE_ROWS = 2000
-RARE_ROWS = 30  # a sample has about so many rows of each rare state and mostly missing column
+RARE_ROWS = 30  # a sample has about so many rows of each rare kind
+LANDMARKS = 16  # the regions into which rows of numbers are sorted
+FARTHEST = 1e12  # in units of a column's spread, so that squares stay finite
 
 
 def merged(data: Data) -> Data:
@@ -35,24 +39,51 @@ def joined(net: Network, parts: list[Data]) -> Data:
 def sample_of(data: Data, rng: np.random.Generator, least: int = 0) -> Data:
     """Return a weighted sample that stands for many rows, or the rows themselves if they are few.
 
-    It favours outlying rows and rare states, so that it is unlikely to miss a small cluster.
+    It favours rows of a rare kind, so that it is unlikely to miss a small cluster.
     """
     size, weights = max(SAMPLE_ROWS, least), data.row_weights
     if data.n <= 2 * size:
         return data
     # Each row is kept with a probability of its own, by which its weight is divided.
-    chance = size * weights / weights.sum()
-    for values in data.seen.values():
-        if values.ndim == 2:  # numbers: add to the chances of rows far from the mean
-            centred = values - (np.nanmean(values, 0) if has_missing(values) else values.mean(0))
-            distances = np.nan_to_num(np.einsum("ij,ij->i", centred, centred))
-            chance += size / 2 / len(data.values) * distances / (distances.sum() or 1)
-        # A row's kind is its state, or else whether it is missing in some column.
-        if values.ndim == 1 or has_missing(values):
-            for kinds in [values + 1] if values.ndim == 1 else missing_cells(values).T.astype(int):
-                chance = np.maximum(chance, RARE_ROWS / np.bincount(kinds)[kinds])
+    chance = np.maximum(size * weights / weights.sum(), RARE_ROWS * rarity(data, rng))
     # Simulated rows may come from this very seed. Its first numbers would pick out one cluster.
     unrelated = np.random.default_rng(rng.integers(2**63))
     chosen = np.flatnonzero(unrelated.random(data.n) < chance)
     reweighted: Floats = weights[chosen] / np.minimum(chance[chosen], 1)
     return replace(data.take(chosen), weights=reweighted)
+
+
+def rarity(data: Data, rng: np.random.Generator) -> Floats:
+    """Return, for each row, one over the number of rows of the rarest kind that it belongs to."""
+    fewest = np.full(data.n, data.n)
+    for kinds in _kinds(data, rng):
+        np.minimum(fewest, np.bincount(kinds)[kinds], out=fewest)
+    return np.asarray(1 / fewest)
+
+
+def _kinds(data: Data, rng: np.random.Generator) -> Iterator[Ints]:
+    """Sort the rows by each node's state, by each column's gaps, and by where their numbers lie."""
+    seen = data.seen.values()
+    yield from (values + 1 for values in seen if values.ndim == 1)
+    numbers = [values for values in seen if values.ndim == 2]
+    for values in filter(has_missing, numbers):
+        yield from missing_cells(values).T.astype(int)
+    if numbers:
+        yield from _regions(numbers, rng)
+
+
+def _regions(numbers: list[Floats], rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Find each row's nearest landmark, and how many times the usual squared distance doubles."""
+    x = np.hstack(numbers)
+    few = rng.integers(len(x), size=SAMPLE_ROWS)
+    x[few[0]] = np.nan_to_num(x[few[0]])  # so that every column has a quantile
+    # Quantiles, since one wild value would shrink everything else in its column to a point.
+    low, middle, high = np.nanquantile(x[few], [0.05, 0.5, 0.95], axis=0)
+    x -= middle
+    x /= np.where(high > low, high - low, 1)
+    x[np.isnan(x)] = 0
+    np.clip(x, -FARTHEST, FARTHEST, out=x)
+    landmarks = k_means_plus_plus(x[few], LANDMARKS, np.ones(len(few)), rng)
+    labels, squared, _ = assign(x, np.ones(len(x)), landmarks)
+    usual = np.median(squared[few]) or 1
+    return labels, (np.log2(squared.clip(usual)) - np.log2(usual)).astype(int)

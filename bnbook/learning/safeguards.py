@@ -1,9 +1,11 @@
 """Settings that CPDs have only while EM runs, so that they do not fit EM's own guesses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from bnbook.cpds import Forest, Tree
+import numpy as np
+
+from bnbook.cpds import CPD, Forest, Tree
 from bnbook.learning.em import Run
 from bnbook.learning.starts import complete_rows
 from bnbook.learning.updates import with_steady_floors
@@ -17,23 +19,16 @@ ROWS_FOR_SPLITS = 20
 
 
 class Safeguards:
-    """A network with its variance floors held, and a plan for each of its trees.
+    """A network with its variance floors held, and a plan for each tree, given its `rows`."""
 
-    `rows` are the rows that reach each node, and `latent` the nodes that have few labels or none.
-    """
-
-    def __init__(
-        self, net: Network, data: Data, rows: Mapping[str, Data], latent: Collection[str]
-    ) -> None:
+    def __init__(self, net: Network, data: Data, rows: Mapping[str, Data]) -> None:
         self.keep_splits, self.least_leaves = list[str](), dict[str, float]()
         for group in net.groups:
             if isinstance(tree := net[name := group[0]], Tree | Forest) and name in rows:
-                own, members = rows[name], {name, *tree.parents}
-                enough = complete_rows(tree, own).sum() > min(ROWS_FOR_SPLITS, own.n / 10)
-                if enough and members.isdisjoint(latent):
+                if _shows_splits(tree, rows[name]):
                     self.keep_splits.append(name)
                 elif not tree.min_weight_fraction_leaf:
-                    share = min(own.row_weights.clip(1).sum() ** -0.5, 0.1)
+                    share = min(rows[name].row_weights.clip(1).sum() ** -0.5, 0.1)
                     self.least_leaves |= dict.fromkeys(group, share)
         self.net: Any = with_steady_floors(_with_least_leaves(net, self.least_leaves), data.values)
 
@@ -41,6 +36,14 @@ class Safeguards:
         """Give the fitted CPDs their own settings back."""
         net = _with_least_leaves(run.net, dict.fromkeys(self.least_leaves, 0.0))
         return run._replace(net=with_steady_floors(net, {}))
+
+
+def _shows_splits(tree: CPD, data: Data) -> bool:
+    """Tell whether the complete rows are enough, and show two states of each incomplete member."""
+    complete = complete_rows(tree, data)
+    gaps = [v for v in tree.family.members if v.discrete and not data.complete_in(v)]
+    enough = complete.sum() > min(ROWS_FOR_SPLITS, data.n / 10)
+    return bool(enough and all(np.ptp(data.of(v)[complete]) for v in gaps))
 
 
 def _with_least_leaves(net: Network, shares: Mapping[str, float]) -> Network:

@@ -1,6 +1,6 @@
 """Where EM starts: guess what the rows lack, and fit to that the CPDs that need a start."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,17 +31,17 @@ def starting_points(
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
     effort: Effort,
-    guessed: Collection[str] = (),
+    numbers: Collection[str] = (),
 ) -> list[Network]:
     """Keep the network's parameters where EM can move on from them, and guess the others.
 
-    `guessed` names the latent numbers for which the caller has put guesses in the rows.
+    `numbers` are continuous latent nodes for which the caller has put guesses in the rows.
     """
     if not effort.tol:
         return _starts(net, data, priors, rng, effort)
     net = net.with_parameters({name: _off_zero(net[name], priors.get(name)) for name in net})
     starts = _starts(net, data, priors, rng, effort)
-    wider = _wider_variances(net, data, guessed, rng)
+    wider = _wider_variances(net, data, numbers, rng)
     return [*starts, with_groups(starts[0], wider)] if wider else starts
 
 
@@ -56,10 +56,11 @@ def _off_zero(cpd: CPD, prior: Prior | None) -> CPD:
 
 
 def _wider_variances(
-    net: Network, data: Data, guessed: Collection[str], rng: np.random.Generator
+    net: Network, data: Data, numbers: Collection[str], rng: np.random.Generator
 ) -> dict[tuple[str, ...], CPD]:
     """Widen each given variance beside a latent number, if it is too small for EM to raise it."""
-    numbers = {*guessed, *(name for name in hidden_nodes(net, data) if net[name].states is None)}
+    hidden = hidden_nodes(net, data)
+    numbers = {*numbers, *(name for name in hidden if net[name].states is None)}
     given = {
         group: cpd
         for group in net.groups
@@ -71,7 +72,7 @@ def _wider_variances(
     line = "weights", "intercept"
     lines = {group: cpd.replace(variance=None, fixed=line) for group, cpd in given.items()}
     names = [name for group in given for name in group]
-    rough: Any = guess(with_groups(net, lines), data, names, {}, rng, scattered=False, labels={})
+    rough: Any = guess(with_groups(net, lines), data, names, hidden, {}, rng)
     return {
         group: cpd.replace(variance=rough[group[0]].variance)
         for group, cpd in given.items()
@@ -82,32 +83,35 @@ def _wider_variances(
 def _starts(
     net: Network, data: Data, priors: Mapping[str, Prior], rng: np.random.Generator, effort: Effort
 ) -> list[Network]:
-    hidden = set(latent_nodes(net, data))
-    stuck, labels = _stuck_nodes(net, data, hidden, rng, textbook=not effort.tol)
+    latent, hidden = latent_nodes(net, data), hidden_nodes(net, data)
+    stuck, labels = _stuck_nodes(net, data, set(latent), rng, textbook=not effort.tol)
     names = stuck | {n for n in net if not net[n].fitted or isinstance(net[n], START_AFRESH)}
     if not names:
         return [net]
     # Discrete latent variables are what give the likelihood many local maxima.
     members = (member for name in names for member in net[name].family.members)
-    multimodal = any(v.name in hidden and len(v.states or ()) > 1 for v in members)
+    multimodal = any(v.name in latent and len(v.states or ()) > 1 for v in members)
     count = effort.restarts or (DEFAULT_RESTARTS if multimodal else 1)
     scattered = (multimodal and attempt % 2 == 1 for attempt in range(count))
-    return [guess(net, data, names, priors, rng, each, labels) for each in scattered]
+    starts = [guess(net, data, names, latent, priors, rng, each, labels) for each in scattered]
+    if latent != hidden:  # even a few labels may say more than clusters do
+        starts.append(guess(net, data, names, hidden, priors, rng, labels=labels))
+    return starts
 
 
 def _stuck_nodes(
-    net: Network, data: Data, hidden: set[str], rng: np.random.Generator, textbook: bool
+    net: Network, data: Data, latent: set[str], rng: np.random.Generator, textbook: bool
 ) -> tuple[set[str], dict[str, Ints]]:
-    """Find the children whose parameters make two hidden states alike, or one out of reach.
+    """Find the children whose parameters make two latent states alike, or one out of reach.
 
     EM would never leave such a start. Also label the rows, as far as the parameters allow.
     """
     children, shared = graph.children_of(net.parents), set[str]().union(*net.shared)
-    rows = Data(data.n, filled(net, data, net if hidden else (), rng))
+    rows = Data(data.n, filled(net, data, net if latent else (), rng))
     stuck, labels = set[str](), {}
-    for name in hidden:
+    for name in latent:
         parent, given = net.variable(name), [child for child in children[name] if net[child].fitted]
-        seen = [child for child in given if child not in hidden]
+        seen = [child for child in given if child not in latent]
         can_label = seen and parent.discrete and shared.isdisjoint(seen)
         if not given or (textbook and not can_label):
             continue
@@ -154,25 +158,26 @@ def guess(
     net: Network,
     data: Data,
     names: Collection[str],
+    latent: Sequence[str],
     priors: Mapping[str, Prior],
     rng: np.random.Generator,
-    scattered: bool,
-    labels: Mapping[str, Ints],
+    scattered: bool = False,
+    labels: Mapping[str, Ints] = {},
 ) -> Network:
-    """Fit some nodes to their complete rows, with guesses for the hidden nodes that lack `labels`.
+    """Fit some nodes to their complete rows, with guesses for the `latent` ones that lack `labels`.
 
     A discrete one is guessed by clustering its children or, if `scattered`, by giving each state
     a handful of random rows, which suits groups that overlap.
     """
-    hidden, weights = latent_nodes(net, data), data.row_weights
-    values = guessed_values(net, data, set(net).difference(names), labels, scattered, rng)
+    weights, kept = data.row_weights, set(net).difference(names)
+    values = guessed_values(net, data, latent, kept, labels, scattered, rng)
     if scattered:  # the handful has nearly all the weight
-        states = max(net.variable(name).size for name in hidden)
+        states = max(net.variable(name).size for name in latent)
         weights = np.where(rng.permutation(data.n) < HANDFUL * states, 1.0, states / data.n / 10)
-        for name in data.seen.keys() & hidden:
+        for name in data.seen.keys() & latent:
             weights[data.values[name] >= 0] = 1
         weights *= rng.uniform(0.5, 1.5, data.n)  # or repeated rows could make the states alike
-    known = replace(data, values={**data.values, **{name: values[name] for name in hidden}})
+    known = replace(data, values={**data.values, **{name: values[name] for name in latent}})
     statistics = {}
     for name in (name for name in net if name in names):
         complete = complete_rows(net[name], known)

@@ -44,7 +44,7 @@ class GivenUnits:
         The origin is its intercept or, in a chain, that of the node at its `start`.
         """
         origin, start = np.zeros_like(scores), start or name
-        if self._given(start, "intercept"):
+        if has_origin := self._given(start, "intercept"):
             origin += self.net[start].offsets.mean(axis=0)
         children = [child for child in self.children[name] if child in self.informed]
         if tied := [child for child in children if self._given(child, "weights")]:
@@ -53,6 +53,11 @@ class GivenUnits:
                 # Without noise, a lone child would start with no variance.
                 noise = np.where(spread > 0, spread, spread.max()) / 2
                 return origin + implied + rng.normal(0, noise, scores.shape)
+        anchors = [child for child in children if self._given(child, "intercept")]
+        if anchors and not has_origin:  # zero is where their lines meet their intercepts
+            heights = np.hstack([values[c] - self.net[c].offsets.mean(axis=0) for c in anchors])
+            slopes = np.linalg.lstsq(scores, heights - heights.mean(axis=0))[0]
+            scores = scores + np.linalg.lstsq(slopes.T, heights.mean(axis=0))[0]
         variance = self.net[name].variances.mean(axis=0) if self._given(name, "variance") else 1
         return np.asarray(origin + np.sqrt(variance) * scores)
 
@@ -76,8 +81,8 @@ class GivenUnits:
                 residual -= residual.mean(axis=0)
             spread = residual.std(axis=0)
             spread[spread == 0] = 1
-            on_unknown = line.slopes.mean(axis=0) @ np.equal.outer(line.feature_names, columns)
-            weights.append(on_unknown / spread[:, None])
+            is_column = np.equal.outer(line.feature_names, columns)  # picks the unknowns' weights
+            weights.append(line.slopes.mean(axis=0) @ is_column / spread[:, None])
             residuals.append(residual / spread)
         solved = np.linalg.lstsq(np.vstack(weights), np.hstack(residuals).T)[0].T
         return np.asarray(solved[:, np.isin(columns, parents[name].columns)])

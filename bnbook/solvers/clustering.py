@@ -46,7 +46,7 @@ def lloyd(x: Floats, weights: Floats, centres: Floats, max_iter: int, tol: float
 
     Stop when a round lowers the inertia, the sum of squared distances, by at most the share tol.
     """
-    labels, squared, means = _assign(x, weights, centres)
+    labels, squared, means = assign(x, weights, centres)
     inertias, converged = [float(weights @ squared)], False
     for _ in progress(range(max_iter), "k-means"):
         centres = means
@@ -54,14 +54,14 @@ def lloyd(x: Floats, weights: Floats, centres: Floats, max_iter: int, tol: float
         if len(empty := np.flatnonzero(np.isnan(centres[:, 0]))):
             # List the rows that count, farthest first, and cut or repeat the list to fit.
             centres[empty] = x[np.resize(np.argsort(-squared * (weights > 0)), len(empty))]
-        labels, squared, means = _assign(x, weights, centres)
+        labels, squared, means = assign(x, weights, centres)
         inertias.append(float(weights @ squared))
         if converged := inertias[-2] - inertias[-1] <= tol * inertias[-1]:
             break
     return Clustering(centres, labels, inertias, converged)
 
 
-def _assign(x: Floats, weights: Floats, centres: Floats) -> tuple[Ints, Floats, Floats]:
+def assign(x: Floats, weights: Floats, centres: Floats) -> tuple[Ints, Floats, Floats]:
     """Return each row's nearest centre, the squared distance to it, and each centre's new place."""
     labels, squared = np.empty(len(x), np.int32), np.empty(len(x))
     sums, codes = np.zeros_like(centres), np.arange(len(centres), dtype=float)

@@ -6,7 +6,6 @@ import pytest
 from oracles import assert_same_parameters, unfitted, unfitted_cpd
 
 import bnbook as bn
-from bnbook.models import GaussianMixture, KMeans
 
 G, T = bn.LinearGaussian, bn.Table
 LINE = ["weights", "intercept"]
@@ -156,14 +155,36 @@ def test_a_leak_that_starts_at_zero_is_learned():
     assert found > 0.3
 
 
-def test_rows_that_were_simulated_with_the_seed_of_the_fit():
-    truth = bn.Network(
-        {"z": T(range(4), probs=[0.25] * 4), "x": G("z", intercept=[0, 9, 18, 27], variance=1)}
-    )
-    rows = bn.sample(truth, 20_000, seed=0)[["x"]]
-    assert_as_good(truth, unfitted(truth), rows, seed=0)
-    for centres in (
-        KMeans(4, random_state=0).fit(rows).cluster_centers_,
-        GaussianMixture(4, random_state=0).fit(rows).means_,
-    ):
-        assert np.sort(centres[:, 0]) == pytest.approx([0, 9, 18, 27], abs=0.1)
+def test_unused_levels_beside_plenty_of_labels_leave_a_trees_splits_alone():
+    rows = noisy_xor(0)
+    rows["z"] = rows["z"].where(rows.index % 5 < 2)
+    cpds = {"x": bn.Input(), "sign": G("z", noise="tied"), "y": bn.Tree(None, ["z", "x"])}
+    used, unused = (bn.Network({"z": T(range(k))} | cpds) for k in (2, 4))
+    used, unused = (bn.fit(net, rows, bn.BDeu(1), tol=1e-4)["y"] for net in (used, unused))
+    assert unused.n_parameters == used.n_parameters
+
+
+def test_several_sequences_leave_a_tiny_first_variance():
+    step = {"z": line("z[t-1]", [1], 0, 0.1, LINE), "y": line("z", [1], 0, 1, LINE)}
+    truth, start = (bn.DynamicNetwork({"z": G(intercept=0, variance=v)}, step) for v in (9, 1e-12))
+    rows = pd.concat([bn.sample(truth, 8, seed=i)[["y"]].assign(run=i) for i in range(30)])
+    assert_as_good(truth, start, rows, by="run")
+
+
+def test_sampled_em_leaves_a_tiny_variance():
+    def model(v):
+        count = bn.Poisson("z", weights=[0.5], intercept=1)
+        repeats = {name: line("z", [1], fixed=LINE) for name in "ab"}
+        return bn.Network({"z": G(intercept=0, variance=v), "n": count} | repeats)
+
+    net = bn.fit(model(1e-12), observed(model(1), 200), draws=32)
+    assert net["z"].variance == pytest.approx(1, abs=0.3)
+
+
+def test_a_fixed_intercept_places_the_origin_of_a_latent_number():
+    free = {"b": line("z", [0.8], 5), "c": line("z", [-1.5], 9)}
+    z = G(intercept=1000, variance=1, fixed="variance")
+    truth = bn.Network({"z": z, "a": line("z", [2], fixed="intercept")} | free)
+    rows = observed(truth, 300)
+    # EM only creeps along the last of this ridge. From an origin of zero it ends hundreds lower.
+    assert bn.fit(unfitted(truth), rows).trace[-1] > bn.fit(truth, rows).trace[-1] - 20

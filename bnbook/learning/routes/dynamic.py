@@ -17,6 +17,7 @@ from bnbook.learning.em import Effort, Run, Steps
 from bnbook.learning.guesses import filled, latent_nodes, standardised
 from bnbook.learning.incomplete import fits_on_a_sample
 from bnbook.learning.restarts import best_run
+from bnbook.learning.rows import rarity
 from bnbook.learning.safeguards import Safeguards
 from bnbook.learning.starts import smoothed, starting_points
 from bnbook.learning.steps import improve
@@ -45,9 +46,7 @@ def fit_dynamic(
 
     for name in (n for n in model if isinstance(model[n], Uniform) and model[n].parents):
         raise ValueError(f"EM cannot fit the bounds of {name!r} along a sequence. Unroll it.")
-    names = latent_nodes(model.first, record.data)
-    latent = [called(name) for name in names for called in (initial, lagged, str)]
-    guards = Safeguards(model, record.data, own, latent)
+    guards = Safeguards(model, record.data, own)
     starts = starting_models(guards.net, record, priors, rng, effort)
     run = run_chain_em(starts, record, held, priors, rng, effort, guards.keep_splits)
     return guards.removed(run)
@@ -64,15 +63,15 @@ def run_chain_em(
 ) -> Run:
     """Run EM from the best start. The nodes that are `held` keep their CPDs."""
     model, trial = starts[0], None
-    if (sample := _sample(model, record)) is not record:
+    if (sample := _sample(model, record, rng)) is not record:
         # Smoothing keeps a sample from ruling out what only the other steps show.
         trial = _steps(model, sample, held, smoothed(model, model, priors, sample.data), rng)
     steps = _steps(model, record, held, priors, rng, keep_splits)
     return best_run(starts, steps, replace(effort, each_row=False), trial, SAMPLE_TOL)
 
 
-def _sample(model: Any, record: Record) -> Record:
-    """Take evenly spaced pieces of a long record, if the model allows a sequence to begin there."""
+def _sample(model: Any, record: Record, rng: np.random.Generator) -> Record:
+    """Take some pieces of a long record, if the model allows a sequence to begin there."""
     tables = [model[name] for name in model if isinstance(model[name], Table)]
     has_zeros = any(table.fitted and not table.probs.all() for table in tables)
     if record.data.n < 2 * PIECES * PIECE_STEPS or has_zeros or not fits_on_a_sample(model):
@@ -80,9 +79,12 @@ def _sample(model: Any, record: Record) -> Record:
     few_labels = record.data.seen.keys() & latent_nodes(model.first, record.data)
     if few_labels or linked_numbers(model, record):  # a sample could miss those labels
         return record
-    starts = np.linspace(0, record.data.n - PIECE_STEPS, PIECES, dtype=int)
-    rows = (starts[:, None] + np.arange(PIECE_STEPS)).ravel()
-    first = record.first[rows] | (np.arange(len(rows)) % PIECE_STEPS == 0)
+    # Pieces that hold steps of a rare kind are favoured, or a short regime could be missed.
+    pieces = np.arange(record.data.n) // PIECE_STEPS
+    odds = np.bincount(pieces, rarity(record.data, rng)) ** 2
+    chosen = rng.choice(len(odds), PIECES, replace=False, p=odds / odds.sum())
+    rows = np.flatnonzero(np.isin(pieces, chosen))
+    first = record.first[rows] | (rows % PIECE_STEPS == 0)
     return Record(record.data.take(rows), first, rows, model.carried)
 
 
@@ -134,12 +136,12 @@ def starting_models(
     start, numbers = model.first, linked_numbers(model, record)
     # A sample could miss the steps whose labels say which state is which.
     if not any(map(has_missing, record.data.seen.values())):
-        record = _sample(model, record)
+        record = _sample(model, record, rng)
     data, apart = record.data, Network({name: model[name] for name in model})
-    hidden, guesses = latent_nodes(start, data), filled(start, data, start, rng)
+    latent, guesses = latent_nodes(start, data), filled(start, data, start, rng)
     units = GivenUnits(apart, data, kept=model.nodes)
     # A latent number starts as a noisy copy of a child or, if it has none, of the other numbers.
-    for name in (name for name in reversed(model.names) if name in hidden and name in numbers):
+    for name in (name for name in reversed(model.names) if name in latent and name in numbers):
         if below := [guesses[child] for child in units.children[name] or numbers if child != name]:
             copy = np.hstack(below).take(range(start.variable(name).size), axis=1, mode="wrap")
             scores = standardised(start.variable(name), copy) + guesses[name] / 2
@@ -151,10 +153,12 @@ def starting_models(
     known = {name: guesses[name] for name in numbers} | data.seen
     values = known | {initial(name): own for name, own in known.items()}
     values |= _lags(guesses | known, record)
-    unfitted = [name for name in model.carried if name in hidden and not model[name].fitted]
+    unfitted = [name for name in model.carried if name in latent and not model[name].fitted]
     found = []
-    guessed = starting_points(apart, replace(data, values=values), priors, rng, effort, numbers)
-    for attempt, net in enumerate(guessed):
+    # One sequence says nothing of the variance at its first step.
+    loose = [*numbers, *map(initial, numbers if record.first.sum() > 1 else ())]
+    starts = starting_points(apart, replace(data, values=values), priors, rng, effort, loose)
+    for attempt, net in enumerate(starts):
         cpds = {group: net[group[0]] for group in model.groups}
         cpds |= {(n,): _with_memory(net[n], attempt % 4 < 2, rng) for n in unfitted if (n,) in cpds}
         found.append(with_groups(model, cpds))
