@@ -100,13 +100,15 @@ def baum_welch_e_step(model: DynamicNetwork, record: Record) -> tuple[Floats, di
     """Return each step's log p(x_t | earlier x) in such a model, and the expected statistics."""
     z, data = model.variable(model.carried[0]), record.data
     passes = hidden_markov_chain(model, record).forward_backward()
+    # Only a sample of pieces has weights. It just ranks starts, so its transitions go unweighted.
+    responsibilities = passes.smoothed.T * data.row_weights
     found: dict[str, Statistic] = {
-        initial(z.name): Counts(passes.smoothed[record.first].sum(axis=0)),
+        initial(z.name): Counts(responsibilities[:, record.first].sum(axis=1)),
         z.name: Counts(passes.counts),
     }
     for name in model.names:
         if z.name in model[name].parents:
-            found[name] = model[name].expected_statistics(data, [z], passes.smoothed.T)
+            found[name] = model[name].expected_statistics(data, [z], responsibilities)
         elif name != z.name:
             found[name] = model[name].statistics(data)
     return passes.log_c, found

@@ -65,3 +65,12 @@ def test_a_cycle_whose_period_divides_the_record():
     X = np.random.default_rng(0).normal(np.arange(49 * 1440 + 100) % 1440 // 480 * 5.0)[:, None]
     means = GaussianHMM(3, random_state=0).fit(X).means_[:, 0]
     assert_allclose(np.sort(means), [0, 5, 10], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_heavy_tails_do_not_crowd_the_usual_regimes_out_of_the_pieces(seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(3, size=1500).repeat(100) * 4.0
+    X = (levels + rng.standard_t(3, len(levels)))[:, None]
+    means = GaussianHMM(3, random_state=seed).fit(X).means_[:, 0]
+    assert_allclose(np.sort(means), [0, 4, 8], atol=0.2)

@@ -30,6 +30,7 @@ from bnbook.variables import has_missing
 
 # A long record's starts are guessed and compared on so many pieces of so many steps.
 PIECES, PIECE_STEPS = 50, 100
+RARE_PIECES = 3  # about so many hold steps of each rare kind
 SAMPLE_TOL = 1e-4  # for each step; a chain of symbols gains little in its first rounds
 
 
@@ -79,13 +80,18 @@ def _sample(model: Any, record: Record, rng: np.random.Generator) -> Record:
     few_labels = record.data.seen.keys() & latent_nodes(model.first, record.data)
     if few_labels or linked_numbers(model, record):  # a sample could miss those labels
         return record
-    # Pieces that hold steps of a rare kind are favoured, or a short regime could be missed.
+    # Pieces with steps of a rare kind are drawn more often, and weigh that much less.
     pieces = np.arange(record.data.n) // PIECE_STEPS
-    odds = np.bincount(pieces, rarity(record.data, rng)) ** 2
-    chosen = rng.choice(len(odds), PIECES, replace=False, p=odds / odds.sum())
-    rows = np.flatnonzero(np.isin(pieces, chosen))
+    rare = RARE_PIECES * np.bincount(pieces, rarity(record.data, rng))
+    expected = np.maximum(PIECES / len(rare), rare)
+    # One draw from each stretch covers the record evenly, and cannot fall in step with a cycle.
+    points = np.arange(int(expected.sum()))
+    drawn = expected.cumsum()[:-1].searchsorted(points + rng.random(len(points)))
+    weights = (np.bincount(drawn, minlength=len(rare)) / expected)[pieces]
+    rows = np.flatnonzero(weights)
     first = record.first[rows] | (rows % PIECE_STEPS == 0)
-    return Record(record.data.take(rows), first, rows, model.carried)
+    data = replace(record.data.take(rows), weights=weights[rows])
+    return Record(data, first, rows, model.carried)
 
 
 def _steps(
