@@ -105,7 +105,8 @@ class PredictiveLine(EvidenceSettings, ContinuousCPD):
         U, lengths, axes = np.linalg.svd(X, full_matrices=False)
         along = U.T @ y
         rss, n = np.square(y - U @ along).sum(), float(statistics.weight)
-        alpha, lam, scores, converged = maximise_evidence(lengths**2, along**2, rss, n, self)
+        squares = lengths**2, along**2, rss
+        alpha, lam, scores, converged = maximise_evidence(*squares, n, X.shape[1], self)
         if self.tol and not converged:
             from sklearn.exceptions import ConvergenceWarning  # slow to import
 

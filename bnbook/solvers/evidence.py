@@ -30,16 +30,21 @@ class EvidenceSettings:
 
 
 def maximise_evidence(
-    x_squares: Floats, y_squares: Floats, rss: float, n: float, settings: EvidenceSettings
+    x_squares: Floats, y_squares: Floats, rss: float, n: float, p: int, settings: EvidenceSettings
 ) -> tuple[float, float, Floats, bool]:
     """Return alpha, lambda, each round's score, and whether the rounds converged.
 
     Along the principal axes of X, each weight is a problem of its own. So it takes X's sum of
     squares along each axis, the part of y's that each axis can explain, and the part that none can.
+    X has n rows and p columns.
     """
     found = _mackay(x_squares, y_squares, rss, n, settings)
     axes = x_squares[x_squares > ROUNDING**2 * x_squares.max(initial=0)]
     if settings.alpha_init or settings.lambda_init or not (len(axes) and y_squares.any()):
+        return found
+    # Repeated rows of a wide table can be fitted exactly, so there the evidence has no bound.
+    exact = rss <= RATE * y_squares.sum() and len(axes) < p
+    if exact and n - settings.fit_intercept > len(axes):
         return found
     # Columns in very different units give several maxima, so survey the ratio lambda / alpha.
     ratios = np.append(found[1] / found[0], np.geomspace(axes.min(), axes.max(), 50))

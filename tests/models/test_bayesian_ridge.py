@@ -97,3 +97,17 @@ def test_a_wide_column_does_not_shrink_the_others_away(unit):
     y = X @ [2, 1] + rng.normal(size=1000)
     model = BayesianRidge().fit(X * [1, unit], y)
     assert model.coef_ * [1, unit] == pytest.approx([2, 1], abs=0.1)
+
+
+def test_repeated_rows_of_a_wide_table_keep_the_nearest_maximum():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        X = rng.normal(size=(20, 30)) * np.geomspace(0.1, 10, 30)
+        y, counts = rng.normal(0, 5, 20), rng.integers(1, 3, 20)
+        nearest = BayesianRidge(alpha_init=1 / y.repeat(counts).var()).fit(X, y, counts)
+        assert BayesianRidge().fit(X, y, counts).alpha_ == pytest.approx(nearest.alpha_, rel=1e-4)
+
+
+def test_a_wide_column_where_there_is_no_noise():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    assert BayesianRidge().fit(X * [1, 2e4], X @ [2, 1]).coef_ == pytest.approx([2, 1 / 2e4])
