@@ -70,7 +70,8 @@ def posterior_bars(
             probs = (
                 posteriors[name] if name in posteriors else np.arange(variable.size) == seen[name]
             )
-            pairs = zip(variable.codes, map(float, probs), strict=True)
+            # The last digits vary by machine, and must not decide which way a half is rounded.
+            pairs = zip(variable.codes, (float(f"{p:.13g}") for p in probs), strict=True)
             rows = [Row(str(state), _percent(p), p) for state, p in pairs]
         elif name in posteriors:
             answer = posteriors[name]

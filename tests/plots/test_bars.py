@@ -149,3 +149,12 @@ def test_uncertain_evidence_and_sampled_answers():
     net = bn.Network({"x": bn.LinearGaussian(intercept=0, variance=1), "n": count})
     mean, sd = map(float, bars(bn.draw(net, bars=True, draws=4000))["n"][0][1].split("±"))
     assert (mean, sd) == pytest.approx((4, 2), abs=0.15)
+
+
+@pytest.mark.parametrize("p", [0.0625, 0.1235, 0.45, 0.55])
+def test_the_last_digits_of_a_probability_do_not_change_the_picture(p):
+    def drawn(p):
+        net = bn.Network({"x": bn.Table(["a", "b"], probs=[p, 1 - p])})
+        return bars(bn.draw(net, bars=True))
+
+    assert drawn(p - 1e-15) == drawn(p + 1e-15)
