@@ -60,6 +60,6 @@ def edge_confidence(
 
 def _resampled(weights: Floats, rng: np.random.Generator) -> Floats:
     """Draw with replacement: cases, if the weights count them, and otherwise weighted rows."""
-    if (weights % 1).any():
+    if (weights % 1).any() and weights.mean() < 2:  # a survey's weights average one
         return weights * rng.multinomial(len(weights), np.full(len(weights), 1 / len(weights)))
-    return rng.multinomial(int(weights.sum()), weights / weights.sum()).astype(float)
+    return rng.multinomial(round(weights.sum()), weights / weights.sum()).astype(float)

@@ -23,7 +23,8 @@ from bnbook.variables import Data, any_missing
 ROUNDS = 6
 REFINING = Effort(max_iter=10, tol=1e-2)  # ordinary EM on the parameters, between two searches
 COPIED_ROWS = 5000  # the copies of the incomplete rows number about so many in all
-MOST_COPIES = 10  # of one row
+MOST_COPIES = 10  # of one case
+MOST_ROWS = 1_000_000  # beyond these, a copy of a row with a large weight stands for several cases
 
 
 def structural_em(
@@ -46,9 +47,12 @@ def structural_em(
 def completed(net: Network, data: Data, rng: np.random.Generator) -> Data:
     """Replace each incomplete row by some draws from its posterior, which share its weight."""
     gaps = np.any([any_missing(values) for values in data.values.values()], axis=0)
-    copies = int(np.clip(COPIED_ROWS // gaps.sum(), 1, MOST_COPIES))
+    # A weight counts cases, and each needs draws of its own: shared ones would look like edges.
+    weights = data.row_weights[gaps]
+    each = np.clip(COPIED_ROWS // weights.sum(), 1, MOST_COPIES)
+    copies = np.ceil(weights * min(each, MOST_ROWS / weights.sum())).astype(int)
     rows = data.take(np.flatnonzero(gaps).repeat(copies))
-    rows = replace(rows, values=_draws(net, rows, rng), weights=rows.row_weights / copies)
+    rows = replace(rows, values=_draws(net, rows, rng), weights=(weights / copies).repeat(copies))
     return joined(net, [data.take(np.flatnonzero(~gaps)), rows])
 
 

@@ -5,9 +5,11 @@ import numpy as np
 from bnbook.compiled import compiled
 from bnbook.types import Array, Floats, Ints
 
-# A feature with less than this share of its scatter left is a combination of the earlier ones.
-COLLINEAR = 1e-10
-VARIANCE_FLOOR = 1e-9  # of a column whose variance is one
+# Each column, whose variance is one, gets noise of its own. So an exact sum has a finite score,
+# which is the same whichever of its terms is the child.
+JITTER = 1e-11
+EXACT = 1e-9  # a column with less variance left is a combination of the earlier ones
+EXACT_ROWS, EXACT_SHARE = 30, 0.05  # a cell with no variance needs so many of the rows
 ROWS_PER_WEIGHT = 4  # with fewer rows, a line's small variance may be a fluke
 
 
@@ -21,26 +23,31 @@ def tally(cells: Ints, weights: Array, one_hot: Array, counts: Array) -> None:
 
 
 @compiled
-def log_likelihood(weight: Floats, scatter: Floats, columns: Ints) -> float:
+def log_likelihood(weight: Floats, scatter: Floats, columns: Ints, tied: bool) -> float:
     """Regress the last of the columns on the others in each cell, by Gaussian elimination.
 
-    A cell with too few rows gives minus infinity, and so does one of several with no variance.
+    Unless the cells' variances are `tied`, one that may be small by chance gives minus infinity.
     """
-    size, total = len(columns), 0.0
+    size, n, total, pooled = len(columns), weight.sum(), 0.0, 0.0
     left = np.empty((size, size))
     for cell in range(len(weight)):
-        if weight[cell] < ROWS_PER_WEIGHT * size and size * len(weight) > 1:
-            return -np.inf
         for i in range(size):
             for j in range(size):
                 left[i, j] = scatter[cell, columns[i], columns[j]]
+            left[i, i] += JITTER * weight[cell]
         for k in range(size - 1):
-            if left[k, k] > COLLINEAR * scatter[cell, columns[k], columns[k]]:
+            if left[k, k] > EXACT * weight[cell]:
                 for i in range(k + 1, size):
                     for j in range(i, size):
                         left[i, j] -= left[k, i] * left[k, j] / left[k, k]
-        variance = left[-1, -1] / weight[cell]
-        if variance < VARIANCE_FLOOR and len(weight) > 1:
-            return -np.inf
-        total -= weight[cell] / 2 * (np.log(2 * np.pi * max(variance, VARIANCE_FLOOR)) + 1)
-    return total
+        squares = max(left[-1, -1], JITTER * weight[cell])
+        pooled += squares
+        if not tied:
+            exact = squares < EXACT * weight[cell]
+            needed = max(EXACT_ROWS, EXACT_SHARE * n) if exact else 0
+            if weight[cell] < max(needed, ROWS_PER_WEIGHT * size):
+                return -np.inf
+            total += weight[cell] * np.log(squares / weight[cell])
+    if tied:
+        total = n * np.log(pooled / n)
+    return float(-(total + n * np.log(2 * np.pi * np.e)) / 2)

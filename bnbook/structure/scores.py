@@ -20,6 +20,7 @@ MOST_CELLS = 2**16  # the search builds no larger table, unless its parents are 
 # Each set of discrete parents costs a pass over the rows. With more pairs of a discrete and a
 # continuous column than this, a set gets separate lines only if each of its members would.
 WIDE = 400
+FEW_CELLS = 32  # among more, separate lines are tried only if every cell has some rows
 
 
 class Scores:
@@ -29,7 +30,8 @@ class Scores:
         self.variables = variables
         self.discrete = [variable for variable in variables if variable.discrete]
         self.data = data
-        self.penalty = math.log(max(data.row_weights.sum(), 2)) / 2  # BIC's, for each parameter
+        self.n = float(data.row_weights.sum())
+        self.penalty = math.log(max(self.n, 2)) / 2  # BIC's, for each parameter
 
     def family(self, child: int, parents: Nodes) -> float:
         """Score a node with some parents."""
@@ -128,30 +130,44 @@ class LineScores(Scores):
         self.shifts = [range(start, end) for start, end in pairwise(ends)]
 
     def family(self, child: int, parents: Nodes) -> float:
-        """Score a node with some parents, by the better of the two forms."""
-        return max(self.lines(child, parents))
+        """Score a node with some parents, by the best of its forms."""
+        return max(self.forms(child, parents).values())
 
-    def lines(self, child: int, parents: Nodes) -> tuple[float, float]:
-        """Return the score with separate lines, and with one additive line."""
+    def forms(self, child: int, parents: Nodes) -> dict[str, float]:
+        """Score separate lines and an additive one. Lines with few rows have a tied variance."""
         first = len(self.discrete)
         states = tuple(sorted(node for node in parents if node < first))
         numbers = [node - first for node in (*parents, child) if node >= first]
         shifts = [column for node in states for column in self.shifts[node]]
-        additive = self._bic(*self.pooled, [*shifts, *numbers])
+        additive = self._bic(*self.pooled, [*shifts, *numbers], tied=True)
         if not states:
-            return additive, additive
+            return {"separate": additive}
         if len(states) > 1 and self.wide and not all(self.tilts(i, *numbers) for i in states):
-            return -math.inf, additive
-        return self._bic(*self.moments(states), numbers), additive
+            return {"additive": additive}
+        return self._separate(states, numbers) | {"additive": additive}
+
+    def _separate(self, states: tuple[int, ...], numbers: list[int]) -> dict[str, float]:
+        if (moments := self.moments(states)) is None:
+            return {}
+        score = self._bic(*moments, numbers, tied=False)
+        if score > -math.inf:
+            return {"separate": score}
+        # With one discrete parent and no slope, tied lines are the additive one.
+        if len(states) + len(numbers) > 2:
+            return {"tied": self._bic(*moments, numbers, tied=True)}
+        return {}
 
     def _tilts(self, parent: int, *numbers: int) -> bool:
         """Tell whether a discrete parent, as the only one, does more than shift the line."""
-        additive = self._bic(*self.pooled, [*self.shifts[parent], *numbers])
-        return self._bic(*self.moments((parent,)), list(numbers)) > additive
+        additive = self._bic(*self.pooled, [*self.shifts[parent], *numbers], tied=True)
+        return any(score > additive for score in self._separate((parent,), list(numbers)).values())
 
-    def _bic(self, weight: Floats, scatter: Floats, columns: list[int]) -> float:
-        fit = log_likelihood(weight, scatter, np.array(columns))
-        return fit - self.penalty * len(weight) * (len(columns) + 1)
+    def _bic(self, weight: Floats, scatter: Floats, columns: list[int], tied: bool) -> float:
+        weights, variances = len(weight) * len(columns), 1 if tied else len(weight)
+        if weights > 1 and weights * ROWS_PER_WEIGHT > self.n:
+            return -math.inf
+        fit = log_likelihood(weight, scatter, np.array(columns), tied)
+        return fit - self.penalty * (weights + variances)
 
     @cached_property
     def pooled(self) -> tuple[Floats, Floats]:
@@ -160,13 +176,12 @@ class LineScores(Scores):
         moments = Moments.of([np.hstack([self.numbers, *indicators])], self.data.weights)
         return np.array([moments.weight]), moments.scatter[None]
 
-    def _moments(self, states: tuple[int, ...]) -> tuple[Floats, Floats]:
-        """Return the weight and scatter of the numbers in each cell, if all have enough rows."""
-        n_cells = self.n_cells(states)
-        if n_cells <= self.data.n:
-            cells = self.cells(states)
-            weight = np.bincount(cells, self.data.row_weights, n_cells).astype(float)
-            if weight.min() >= ROWS_PER_WEIGHT:
-                moments = Moments.of([self.numbers], self.data.weights, cells, (n_cells,))
-                return weight, moments.scatter
-        return np.zeros(2), np.zeros((2, 0, 0))  # empty cells, which score minus infinity
+    def _moments(self, states: tuple[int, ...]) -> tuple[Floats, Floats] | None:
+        """Return the weight and scatter of the numbers in each cell, unless cells are too many."""
+        if (n_cells := self.n_cells(states)) > self.data.n:
+            return None
+        cells = self.cells(states)
+        weight = np.bincount(cells, self.data.row_weights, n_cells).astype(float)
+        if n_cells > FEW_CELLS and weight.min() < ROWS_PER_WEIGHT:
+            return None
+        return weight, Moments.of([self.numbers], self.data.weights, cells, (n_cells,)).scatter

@@ -47,8 +47,9 @@ def best_graph(
     for node, choice in sorted(search.run(order, restarts).items()):
         cpd = start[names[node]].replace(parents=tuple(names[i] for i in sorted(choice.parents)))
         if not constraints.variables[node].discrete:
-            separate, additive = search.line_scores.lines(node, choice.parents)
-            cpd = cpd.replace(additive=bool(additive > separate))
+            scores = search.line_scores.forms(node, choice.parents)
+            form = max(scores, key=scores.__getitem__)
+            cpd = cpd.replace(additive=form == "additive", noise=form if form == "tied" else "full")
         cpds[names[node]] = cpd
     return Network(cpds)
 

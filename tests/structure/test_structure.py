@@ -296,3 +296,42 @@ def test_the_classifier_reads_booleans_and_their_numbers_alike(fitted, asked):
     X = pd.DataFrame({"member": np.arange(40) % 2})
     y = X["member"].map({0: "stays", 1: "leaves"}).rename("y")
     assert NetworkClassifier().fit(X.astype(fitted), y).score(X.astype(asked), y) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exact_total_hides_no_edge_and_adds_none(seed):
+    a, b, c, noise = np.random.default_rng(seed).normal(size=(4, 1000))
+    rows = pd.DataFrame({"a": a, "b": b, "total": a + b, "c": c, "d": c + noise})
+    assert set(bn.learn_structure(rows).parents["total"]) == {"a", "b"}
+    assert len(bn.learn_structure(rows).edges) == 3
+
+
+def test_one_rare_label_does_not_hide_lines_with_opposite_slopes():
+    rng = np.random.default_rng(0)
+    sign, x = rng.choice([-1, 1], 1000), rng.normal(size=1000)
+    rows = pd.DataFrame({"g": np.where(sign > 0, "up", "down"), "x": x})
+    rows["y"] = 2 * sign * x + rng.normal(size=1000)
+    rows.loc[0, "g"] = "other"
+    fitted = bn.fit(bn.learn_structure(rows), rows, prior=bn.BDeu(1))
+    answer = bn.query(fitted, "y", {"g": "down", "x": 1.0})
+    assert answer.mean() == pytest.approx(-2, abs=0.2)
+
+
+def test_a_number_that_is_constant_in_one_group_gains_no_false_parent():
+    rng = np.random.default_rng(0)
+    works, x, noise = rng.random(1000) < 0.6, rng.normal(size=1000), rng.normal(size=1000)
+    rows = pd.DataFrame({"works": works, "x": x, "pay": works * (5 + x + noise)})
+    rows["tax"] = rows["pay"] + rng.normal(size=1000)
+    expected = [("works", "pay"), ("x", "pay"), ("pay", "tax")]
+    assert skeleton(bn.learn_structure(rows).edges) == skeleton(expected)
+
+
+def test_a_table_of_counts_with_missing_values_gives_the_graph_of_its_rows():
+    rows = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (20_000, 3)), columns=[*"xyz"])
+    counts = with_blanks(rows, 0.2).value_counts(dropna=False).reset_index()
+    assert not bn.learn_structure(counts, weights="count").edges
+
+
+def test_counts_are_resampled_as_cases_even_if_they_are_not_whole():
+    counts = pd.DataFrame({"x": [*"aabb"], "y": [*"abab"], "n": [500.5, 499.5, 499.5, 500.5]})
+    assert bn.edge_confidence(counts, n=10, weights="n").empty
