@@ -71,6 +71,12 @@ def state_index(variables: Sequence[Variable]) -> pd.Index:
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
 
 
+def reordered(ours: Sequence[Variable], theirs: Sequence[Variable]) -> bool:
+    """Tell whether two lists differ, but only in the order of the variables or of their states."""
+    one, other = ([(v.name, list(v.codes)) for v in axes] for axes in (ours, theirs))
+    return one != other and {n: set(s) for n, s in one} == {n: set(s) for n, s in other}
+
+
 def unused_name(name: str, *taken: Container[str]) -> str:
     """Add underscores to a name until none of the containers has it."""
     while any(name in names for names in taken):

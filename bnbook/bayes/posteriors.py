@@ -156,8 +156,10 @@ class Posterior(NetworkDistribution, Immutable):
     def __getitem__(self, name: str) -> Any:
         if isinstance(self.summary.net[name], Input):
             raise ValueError(f"{name!r} is an input, so it has no parameters.")
-        own = self._nodes[name]
-        return as_family(own) if isinstance(own, LineDistribution) else own
+        own, family = self._nodes[name], self.summary.net[name].family
+        if isinstance(own, LineDistribution):
+            return as_family(own)
+        return own.replace(_origin=[v for v in (*family.parents, family.node) if v.discrete])
 
     @cached_property
     def log_evidence(self) -> float:

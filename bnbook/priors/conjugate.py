@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import fields
 from functools import wraps
@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, Level, Position, axis, has_labels
+from bnbook.labels import reordered, state_index
 from bnbook.priors.base import Prior, aligned, check_positive, laid_out, order_of, show, tails
 from bnbook.types import Floats, Immutable, Ints, Seed, frozen
 from bnbook.variables import Family, Variable
@@ -30,6 +31,7 @@ class Conjugate(Prior, Immutable, ABC):
     """
 
     _labels: Labelled | None = None
+    _origin: Sequence[Variable] = ()  # the axes of the node that this is the posterior of
 
     def __post_init__(self) -> None:
         given = self._values
@@ -49,8 +51,10 @@ class Conjugate(Prior, Immutable, ABC):
         levels = enumerate(self._labels.levels if self._labels else ())
         return [axis(str(name or i), dict.fromkeys(labels)) for i, (name, labels) in levels]
 
-    def _labelled(self, numbers: Floats) -> Floats | Labelled:
+    def _labelled(self, numbers: Floats, axes: Sequence[Variable]) -> Any:
         """Give a hyperparameter its labels back. Axes that broadcasting added have positions."""
+        if self._origin and reordered(self._origin, axes):
+            return pd.Series(numbers.ravel(), state_index(self._origin))
         if not self._labels:
             return numbers
         added = [map(Position, range(size)) for size in numbers.shape[: -len(self._axes)]]
@@ -71,7 +75,7 @@ class Conjugate(Prior, Immutable, ABC):
         :meta private:
         """
         cells = [parent for parent in family.parents if parent.discrete]
-        labelled = map(self._labelled, self._values.values())
+        labelled = (self._labelled(each, cells) for each in self._values.values())
         return type(self)(*(laid_out(each, cells, family.describe()) for each in labelled))
 
     @abstractmethod
@@ -131,7 +135,9 @@ def by_label(method: Method) -> Method:
         if self._labels and isinstance(x, pd.DataFrame):  # it has a row for each group
             x = x.to_numpy()[order_of(x.index, self._axes, "the observations")]
         result = method(self, x, **{n: aligned(own, self._axes, n) for n, own in counts.items()})
-        return result.replace(_labels=self._labels) if isinstance(result, Conjugate) else result
+        if not isinstance(result, Conjugate):
+            return result
+        return result.replace(_labels=self._labels, _origin=self._origin)
 
     return cast("Method", matched)
 

@@ -42,7 +42,7 @@ class Dirichlet(Conjugate, TablePrior):
         """Repeat alpha for each state of the parents."""
         members = [parent for parent in family.parents if parent.discrete] + [family.node]
         axes = members[-1:] if self.alpha.ndim == 1 else members
-        alpha = laid_out(self._labelled(self.alpha), axes, family.describe())
+        alpha = laid_out(self._labelled(self.alpha, axes), axes, family.describe())
         return laid_out(alpha, members, family.describe())
 
     def _count_states(self, x: Counts | ArrayLike, counts: Any) -> Floats:

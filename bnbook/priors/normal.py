@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bnbook.alignment import Labelled, axis, has_labels
 from bnbook.arrays import diagonal
+from bnbook.labels import reordered
 from bnbook.priors.arguments import (
     as_columns,
     as_matrices,
@@ -101,6 +102,9 @@ class NormalPrior(Prior, Immutable, ABC):
         for one, other in zip(ours, form.axes.weights, strict=False):
             if one.codes != other.codes and one.codes.keys() == other.codes.keys():
                 raise ValueError(f"The prior of {node} needs the order {list(other.codes)}.")
+        if reordered(ours, form.axes.weights):
+            order = [parent.name for parent in form.cells]
+            raise ValueError(f"The prior of {node} needs its parents in the order {order}.")
         strength = laid_out(self.strength, form.cells, node).ravel()
         centre = laid_out(self.centre, form.cells + form.features, node).reshape(form.n_cells, -1)
         precision = as_matrices(self.precision, form.cells, form.features, node)

@@ -114,3 +114,31 @@ def test_a_wishart_prior_and_its_rows_are_matched_to_the_columns():
 def test_refusals(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def two_causes(cpd, states="ab", parents="uv"):
+    causes = {name: bn.Table(list(states)) for name in "uv"}
+    return bn.Network(causes | {"y": cpd(parents=list(parents))})
+
+
+def rows_of_two_causes():
+    u, v = np.random.default_rng(0).choice(["a", "b"], (2, 200), p=[0.7, 0.3])
+    return pd.DataFrame({"u": u, "v": v, "y": 1 + (u == "a") * (1 + (v == "a"))})
+
+
+@pytest.mark.parametrize(("states", "parents"), [("ba", "uv"), ("ab", "vu"), ("ba", "vu")])
+@pytest.mark.parametrize("cpd", [lambda parents: bn.Table([1, 2, 3], parents), bn.Uniform])
+def test_a_posterior_reused_as_a_prior_keeps_each_number_with_its_states(cpd, states, parents):
+    rows, other = rows_of_two_causes(), two_causes(cpd, states, parents)
+    post = bn.posterior(two_causes(cpd), rows, bn.K2())
+    reused = bn.posterior(other, prior={name: post[name] for name in other}).mean()
+    np.testing.assert_allclose(bn.log_prob(reused, rows), bn.log_prob(post.mean(), rows))
+
+
+def test_a_normal_posterior_is_refused_as_a_prior_if_the_parents_are_swapped():
+    rows, net = rows_of_two_causes(), two_causes(bn.LinearGaussian)
+    post = bn.posterior(net, rows, [bn.K2(), bn.NormalInverseGamma()])
+    with pytest.raises(ValueError, match="parents in the order"):
+        bn.posterior(
+            two_causes(bn.LinearGaussian, parents="vu"), prior=[bn.K2(), {"y": post["y"]}]
+        )["y"]
