@@ -35,7 +35,7 @@ class Network(Immutable):
         On a network that EM has fitted: the objective at the start and after each round, and
         whether it converged.
     effective_sample_size
-        After ``fit(draws=...)``: the mean over the rows that needed draws.
+        After ``fit(draws=...)``: the fifth percentile over the rows that needed draws.
 
     Examples
     --------

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,8 @@ class NetworkDistribution(PosteriorPredictive):
         table = self._table_answers(targets, evidence, do, n, rng)
         if table is None:
             networks = progress(self.networks[:n] or map(self.sample, [rng] * n), "Draws", n)
-            answers = [query(net, targets, evidence, do=do, draws=draws) for net in networks]
+            ask = partial(query, targets=targets, evidence=evidence, do=do, draws=draws)
+            answers = [ask(net, seed=i) for i, net in enumerate(networks)]  # errors must not repeat
             discrete = isinstance(first := answers[0], pd.Series)
             values = np.vstack([each if discrete else each.mean() for each in answers])
             table = pd.DataFrame(values, columns=first.index if discrete else first.columns)

@@ -5,14 +5,15 @@ copied many times, each copy with a draw of that number, and everything else sta
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from bnbook.cpds import Input
+from bnbook import graph
+from bnbook.cpds import Input, Table
 from bnbook.errors import check_count, check_size
 from bnbook.inference.batches import batches, check_possible
 from bnbook.inference.exact import log_joint
@@ -24,6 +25,7 @@ from bnbook.variables import Data, any_missing, missing_cells
 Answer = TypeVar("Answer")
 
 ENOUGH_DRAWS = 10  # an effective sample size below this draws a warning
+RARE = 0.25  # a state is rare if it has less than this much of an equal share
 
 
 def posterior_draws(
@@ -122,6 +124,7 @@ def impute(
     """Draw each number that blocks an exact answer, in topological order, unless `draws` is None.
 
     Its proposal is its exact posterior, given all the evidence that no such number lies above.
+    If it has rare causes, half of the copies come from a network in which they are common.
     """
     if draws is None:
         return Imputation(net, data, data, np.arange(data.n), 0.0)
@@ -134,21 +137,42 @@ def impute(
     owners = np.arange(data.n).repeat(counts)
     values = {**data.values, **{name: data.of(net.variable(name)) for name in needed}}
     copies = replace(data, values=values).take(owners)
-    log_proposal = np.zeros(copies.n)
+    proposals = [net, *_defensive(net, needed)]
+    source = rng.integers(len(proposals), size=copies.n)
+    log_densities = np.zeros((len(proposals), copies.n))
     for name in filter(needed.__contains__, net):
         rows = np.flatnonzero(needed[name][owners])
         known = _upstream(net, copies.take(rows))
-        before = log_joint(net, known)[:, 0]
-        # A copy that is already impossible gets any value, and no weight.
-        copies.values[name][rows] = 0
-        log_proposal[rows[before == -np.inf]] = np.inf
-        possible = np.flatnonzero(before > -np.inf)
-        known = known.take(possible)
-        drawn = posterior_draws(net, known, [name], rng)
-        copies.values[name][rows[possible]] = drawn[name]
-        after = log_joint(net, replace(known, values={**known.values, **drawn}))[:, 0]
-        log_proposal[rows[possible]] += after - before[possible]
+        copies.values[name][rows], logs = _proposed(proposals, source[rows], known, name, rng)
+        log_densities[:, rows] += logs
+    log_proposal = np.logaddexp.reduce(log_densities) - np.log(len(proposals))
     return Imputation(net, data, copies, owners, log_proposal)
+
+
+def _proposed(
+    proposals: Sequence[Network], source: Ints, known: Data, name: str, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Draw a number in each row from its source. Return it, and its log-density under each."""
+    before = np.array([log_joint(net, known)[:, 0] for net in proposals])
+    # A copy that is already impossible gets any value, and no weight.
+    possible, drawn = before[0] > -np.inf, np.zeros_like(known.values[name])
+    for number, net in enumerate(proposals):
+        rows = np.flatnonzero(possible & (source == number))
+        drawn[rows] = posterior_draws(net, known.take(rows), [name], rng)[name]
+    known = replace(known, values={**known.values, name: drawn})
+    after = np.array([log_joint(net, known)[:, 0] for net in proposals])
+    return drawn, np.subtract(after, before, out=np.full_like(after, np.inf), where=possible)
+
+
+def _defensive(net: Network, numbers: Iterable[str]) -> list[Network]:
+    """Raise the rare states above some numbers, if there are any: no draw would show them."""
+    raised = {}
+    for name in graph.with_ancestors(net.parents, numbers):
+        if isinstance(cpd := net[name], Table):
+            probs = np.maximum(cpd.probs, RARE / cpd.probs.shape[-1]) * (cpd.probs > 0)
+            if (probs != cpd.probs).any():
+                raised[name] = cpd.replace(probs=probs / probs.sum(axis=-1, keepdims=True))
+    return [net.with_parameters(raised)] if raised else []
 
 
 def blocking_numbers(net: Network, data: Data, wanted: Sequence[str] = ()) -> dict[str, Flags]:

@@ -76,7 +76,7 @@ def fit(
     draws
         How many times to draw each missing number that cannot be integrated out, such as one above
         a `Softmax`, a `Tree` or a `Poisson`. The result then has an `effective_sample_size`: the
-        mean over the rows that needed draws.
+        fifth percentile over the rows that needed draws.
     seed
         An integer or a NumPy generator, for EM's starts, the `draws` and a forest's trees.
 

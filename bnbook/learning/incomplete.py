@@ -124,7 +124,8 @@ def _monte_carlo_em(
         imputed = impute(starts[-1], data, (), draws, rng)  # a widened start comes last
         run = best_run(starts, sampled_steps(steps, imputed), each)
         starts = [run.net]
-    size = imputed.under(run.net).effective_size(np.mean)
+    # A few rows whose evidence lies in the proposal's tail bias the fit, and a mean hides them.
+    size = imputed.under(run.net).effective_size(lambda sizes: np.quantile(sizes, 0.05))
     return run._replace(effective_sample_size=size)
 
 

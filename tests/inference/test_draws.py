@@ -142,3 +142,34 @@ def test_part_of_a_kernel_vector_is_not_dropped():
     assert bn.log_prob(net, pd.DataFrame({"a": [np.nan], "b": [np.nan]}))[0] == 0
     with pytest.raises(ValueError, match="Only some columns of 'v' are in row 0"):
         bn.log_prob(net, pd.DataFrame({"a": [1.0], "b": [np.nan]}))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_cause_is_found_when_only_it_explains_the_evidence(seed):
+    net = bn.Network(
+        {
+            "fault": bn.Table(["no", "yes"], probs=[1 - 1e-6, 1e-6]),
+            "heat": bn.LinearGaussian(["fault"], intercept=[0, 20], variance=[1, 1]),
+            "alarm": bn.Softmax([0, 1], ["heat"], weights=[0.8], intercept=-12),
+        }
+    )
+    heat = np.linspace(-8, 28, 2001)
+    joint = [1 - 1e-6, 1e-6] * (stats.norm.pdf(heat, [[0], [20]]) @ expit(0.8 * heat - 12))
+    answer = bn.query(net, "fault", {"alarm": 1}, draws=20_000, seed=seed)
+    assert answer["yes"] == pytest.approx(joint[1] / joint.sum(), rel=0.1)
+
+
+def test_a_fit_warns_if_the_draws_fail_in_the_rows_with_large_counts():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    y = rng.poisson(np.exp(2 + x))
+    rows = pd.DataFrame({"x": np.where(y > 10, np.nan, x), "y": y})
+    with pytest.warns(UserWarning, match="Raise draws"):
+        bn.fit(bn.Network({"x": bn.LinearGaussian(), "y": bn.Poisson(["x"])}), rows, draws=128)
+
+
+def test_the_error_of_few_draws_does_not_shift_every_answer_of_a_posterior_alike():
+    rows = bn.sample(RISK, 2000, seed=0)
+    refits = bn.bootstrap(RISK, rows, n=100, prior=bn.K2())
+    rough, fine = (refits.draws("y", draws=draws)[1].mean() for draws in (24, 2000))
+    assert rough == pytest.approx(fine, abs=0.015)
