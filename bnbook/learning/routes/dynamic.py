@@ -83,11 +83,13 @@ def _sample(model: Any, record: Record, rng: np.random.Generator) -> Record:
     # Pieces with steps of a rare kind are drawn more often, and weigh that much less.
     pieces = np.arange(record.data.n) // PIECE_STEPS
     rare = RARE_PIECES * np.bincount(pieces, rarity(record.data, rng))
-    expected = np.maximum(PIECES / len(rare), rare)
+    usual = PIECES / len(rare)
+    expected = np.maximum(usual, rare)
     # One draw from each stretch covers the record evenly, and cannot fall in step with a cycle.
     points = np.arange(int(expected.sum()))
     drawn = expected.cumsum()[:-1].searchsorted(points + rng.random(len(points)))
-    weights = (np.bincount(drawn, minlength=len(rare)) / expected)[pieces]
+    # A usual piece weighs one, as its transitions do: the smoothing grows with the weights.
+    weights = (np.bincount(drawn, minlength=len(rare)) * usual / expected)[pieces]
     rows = np.flatnonzero(weights)
     first = record.first[rows] | (rows % PIECE_STEPS == 0)
     data = replace(record.data.take(rows), weights=weights[rows])
